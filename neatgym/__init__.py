@@ -1,0 +1,1 @@
+import neatgym_envs  # noqa: F401

@@ -1,0 +1,1 @@
+"""The strategies and tasks that ship with neatgym."""
