@@ -1,0 +1,91 @@
+"""What the game's RAM says about Mario and the stage.
+
+Positions are pixels: x from the start of the area, y from the top of the screen. RAM is passed as bytes or a
+memoryview, whose items are Python integers and so never wrap around.
+"""
+
+Ram = bytes | memoryview
+
+FRAMES_PER_SECOND = 60
+
+ROUTINE = 0x0E  # which of the game's routines controls Mario
+_FLAGPOLE_SLIDE, _WALK_TO_CASTLE, _LOSE_LIFE, _DYING = 0x04, 0x05, 0x06, 0x0B
+_TRAVEL_ROUTINES = (0x00, 0x01, 0x02, 0x03, 0x07)  # loading, up a vine, two kinds of pipe, arriving
+
+FOOTING = 0x1D
+_STANDING, _JUMPING, _FALLING = 0, 1, 2
+
+X_PAGE, X, Y_PAGE, Y = 0x6D, 0x86, 0xB5, 0xCE
+SCREEN_PAGE, SCREEN_X = 0x71A, 0x71C
+COINS = 0x75E
+_Y_SPEED = 0x9F
+_LAST_BUTTONS = 0x0D
+_AREA_DATA = 0xE7
+_SWIMMING = 0x704
+_FLAGPOLE_Y = 0x70F
+_IN_CLOUDS = 0x743
+_WORLD, _STAGE = 0x75F, 0x75C
+_MODE, _VICTORY = 0x770, 2
+
+_Y_ON_GROUND = 176
+_Y_OF_NO_RETURN = 208  # from here down the game tests Mario against no tile, lift or enemy
+_Y_BELOW_SCREEN = 256
+
+
+def mario_x(ram: Ram) -> int:
+    return 256 * ram[X_PAGE] + ram[X]
+
+
+def mario_y(ram: Ram) -> int:
+    """The top of a box 32 pixels high. Small Mario fills its lower half."""
+    return 256 * (ram[Y_PAGE] - 1) + ram[Y]
+
+
+def screen_left(ram: Ram) -> int:
+    return 256 * ram[SCREEN_PAGE] + ram[SCREEN_X]
+
+
+def area(ram: Ram) -> int:
+    """A number that tells the areas apart: the address of this one's layout."""
+    return 256 * ram[_AREA_DATA + 1] + ram[_AREA_DATA]
+
+
+def world_and_stage(ram: Ram) -> tuple[int, int]:
+    return ram[_WORLD] + 1, ram[_STAGE] + 1
+
+
+def needs_new_press(ram: Ram) -> bool:
+    """Whether Mario could jump or swim a stroke, were A not still held from the last time."""
+    ready = ram[FOOTING] == _STANDING or (ram[_SWIMMING] != 0 and _is_sinking(ram))
+    return ready and ram[_LAST_BUTTONS] >= 0x80
+
+
+def is_travelling(ram: Ram) -> bool:
+    """Whether the game is taking Mario to another place, as it does when he drops out of the clouds."""
+    return ram[ROUTINE] in _TRAVEL_ROUTINES or (ram[_IN_CLOUDS] != 0 and mario_y(ram) >= _Y_BELOW_SCREEN)
+
+
+def is_doomed(ram: Ram) -> bool:
+    """Whether Mario is dead, or so deep in a pit that nothing can save him."""
+    if ram[ROUTINE] in (_LOSE_LIFE, _DYING):
+        return True
+    y = mario_y(ram)
+    if y < _Y_OF_NO_RETURN or ram[_IN_CLOUDS] or is_travelling(ram):
+        return False
+    in_free_fall = ram[FOOTING] in (_JUMPING, _FALLING) and _is_sinking(ram) and not ram[_SWIMMING]
+    return in_free_fall or y >= _Y_BELOW_SCREEN
+
+
+def is_at_goal(ram: Ram) -> bool:
+    return ram[ROUTINE] in (_FLAGPOLE_SLIDE, _WALK_TO_CASTLE) or ram[_MODE] == _VICTORY
+
+
+def goal_height(ram: Ram) -> int:
+    """How far above the ground Mario touched the flagpole or the axe, and 0 until he has."""
+    if not is_at_goal(ram):
+        return 0
+    return max(0, _Y_ON_GROUND - (mario_y(ram) if ram[_MODE] == _VICTORY else ram[_FLAGPOLE_Y]))
+
+
+def _is_sinking(ram: Ram) -> bool:
+    return ram[_Y_SPEED] < 0x80

@@ -1,0 +1,101 @@
+"""The things that move: which of them hurt, which carry Mario, and which pixels they cover."""
+
+import math
+from collections.abc import Iterator
+from enum import Enum, auto
+
+from neatgym_envs.mario.game import Ram
+
+SLOTS = range(5)
+ACTIVE, KIND, STATE = 0x0F, 0x16, 0x1E
+X_PAGE, X, Y_PAGE, Y = 0x6E, 0x87, 0xB6, 0xCF
+_FIRE_BAR_ANGLE = 0xA0
+_HIT_BOX = 0x49A
+
+# Hammers share nine further slots with the coins that pop out of blocks. Their positions continue the same
+# tables, so they are slots 12 to 20 there.
+_HAMMER_SLOTS = range(12, 21)
+_HAMMER_STATE = 0x2A - _HAMMER_SLOTS.start
+_IS_HAMMER = 0x80
+
+_SECOND_HALF = 0x80  # in ACTIVE, beside the slot of the first half: Bowser and long fire bars take two
+_KNOCKED_OUT = 0x20  # in STATE
+_FLATTENED = 4  # a goomba's STATE
+
+_GOOMBA, _PIRANHA_PLANT, _FLAME, _LONG_FIRE_BAR, _BOWSER, _CANNON_BULLET = 0x06, 0x0D, 0x15, 0x1F, 0x2D, 0x33
+_CREATURES = frozenset([*range(_FLAME), _BOWSER, _CANNON_BULLET])
+_FIRE_BARS = range(0x1B, 0x23)
+_LIFTS = range(0x24, 0x2D)
+_PAIRED_LIFTS = (0x2B, 0x2C)  # one slot is two small lifts, half a screen apart
+_LIFT_WIDTH_BY_HIT_BOX = {4: 24, 5: 48, 6: 32}
+
+
+class Role(Enum):
+    GROUND = auto()
+    DANGER = auto()
+    DANGER_UNLESS_COVERED = auto()  # a piranha plant is harmless inside its pipe
+
+
+Point = tuple[Role, int, int]
+
+
+def points(ram: Ram) -> Iterator[Point]:
+    """Yield points that stand for every lift and danger, at least one for each tile of its size."""
+    for slot in SLOTS:
+        if ram[ACTIVE + slot]:
+            yield from _points_of_slot(ram, slot)
+    for slot in _HAMMER_SLOTS:
+        if ram[_HAMMER_STATE + slot] & _IS_HAMMER:
+            x, y = _position(ram, slot)
+            yield Role.DANGER, x + 8, y + 8
+
+
+def defeated_slots(ram: Ram) -> frozenset[int]:
+    """The slots whose enemy is out for good. One that hides in its shell is not: it can still hurt."""
+    return frozenset(
+        slot for slot in SLOTS if 0 < ram[ACTIVE + slot] < _SECOND_HALF and _is_defeated(ram, slot)
+    )
+
+
+def _is_defeated(ram: Ram, slot: int) -> bool:
+    kind, state = ram[KIND + slot], ram[STATE + slot]
+    return kind in _CREATURES and bool(state & _KNOCKED_OUT or (kind == _GOOMBA and state == _FLATTENED))
+
+
+def _position(ram: Ram, slot: int) -> tuple[int, int]:
+    return 256 * ram[X_PAGE + slot] + ram[X + slot], 256 * (ram[Y_PAGE + slot] - 1) + ram[Y + slot]
+
+
+def _points_of_slot(ram: Ram, slot: int) -> list[Point]:
+    owner = slot if ram[ACTIVE + slot] < _SECOND_HALF else ram[ACTIVE + slot] & 0x0F
+    if _is_defeated(ram, owner):
+        return []
+    kind = ram[KIND + owner]
+    x, y = _position(ram, slot)
+    if kind == _BOWSER:
+        return [(Role.DANGER, x + 8, y + 4), (Role.DANGER, x + 8, y + 20)]
+    if owner != slot:
+        return []
+    if kind == _PIRANHA_PLANT:  # it straddles both columns of its pipe
+        return [(Role.DANGER_UNLESS_COVERED, x + dx, y + 8) for dx in (4, 12)]
+    if kind in _CREATURES:
+        return [(Role.DANGER, x + 8, y + 16)]
+    if kind == _FLAME:
+        return [(Role.DANGER, x + dx, y + 4) for dx in (4, 20)]
+    if kind in _FIRE_BARS:
+        return _fire_bar(x, y, ram[_FIRE_BAR_ANGLE + slot], balls=12 if kind >= _LONG_FIRE_BAR else 6)
+    if kind in _LIFTS:
+        width = _LIFT_WIDTH_BY_HIT_BOX.get(ram[_HIT_BOX + slot], 0)
+        tops = (y, (y + 128) % 256) if kind in _PAIRED_LIFTS else (y,)
+        # Eight pixels below the top, a lift is in the row under Mario's whenever he stands on it.
+        return [(Role.GROUND, x + dx, top + 8) for top in tops for dx in range(4, width, 8)]
+    return []
+
+
+def _fire_bar(x: int, y: int, angle: int, balls: int) -> list[Point]:
+    """RAM holds only the pivot and the angle, in 32nds of a turn clockwise from straight up."""
+    right, down = math.sin(angle * math.tau / 32), -math.cos(angle * math.tau / 32)
+    return [
+        (Role.DANGER, x + 4 + round(radius * right), y + 4 + round(radius * down))
+        for radius in range(0, 8 * balls, 8)
+    ]
