@@ -7,9 +7,11 @@ register(
     entry_point="neatgym_envs.cartpole:CartPole",
     vector_entry_point="neatgym_envs.cartpole:CartPoleVector",
     max_episode_steps=50_000,
-    reward_threshold=950.0,
+    reward_threshold=47_500.0,
 )
-register("neatgym/DoublePole-v0", entry_point="neatgym_envs.double_pole:DoublePole", max_episode_steps=100_000)
+register(
+    "neatgym/DoublePole-v0", entry_point="neatgym_envs.double_pole:DoublePole", max_episode_steps=100_000
+)
 register("neatgym/MsPacman-v0", entry_point="neatgym_envs.mspacman:make_mspacman")
 register("neatgym/MsPacmanSim-v0", entry_point="neatgym_envs.mspacman.sim:MsPacmanSim")
 register("neatgym/Mario-v0", entry_point="neatgym_envs.mario:make_mario")

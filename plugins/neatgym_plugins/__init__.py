@@ -1,1 +1,24 @@
-"""The strategies and tasks that ship with neatgym."""
+"""The strategies and tasks that ship with neatgym. They are found and registered as any plugin is."""
+
+import neatgym
+from neatgym_plugins.fitness.gruau import Gruau
+from neatgym_plugins.fitness.reward import Reward
+from neatgym_plugins.selection.species import Species
+from neatgym_plugins.tasks import poles, xor
+from neatgym_plugins.weights.neat import Neat
+
+
+@neatgym.hookimpl
+def neatgym_register(registry: neatgym.Registry) -> None:
+    registry.selection("species", Species)
+
+    registry.weights("neat", Neat)
+
+    registry.fitness("reward", Reward)
+    registry.fitness("gruau", Gruau)
+
+    registry.task("cartpole", poles.CARTPOLE)
+    registry.task("cartpole-paper", poles.CARTPOLE_PAPER)
+    registry.task("double-pole", poles.DOUBLE_POLE)
+    registry.task("double-pole-no-velocity", poles.DOUBLE_POLE_NO_VELOCITY)
+    registry.task("xor", xor.XOR)

@@ -1,0 +1,173 @@
+"""One pole on a cart, with the massless cart of the GP paper by default."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from neatgym_envs import poles
+from neatgym_envs.compiled import CompiledEnv, kernel
+from neatgym_envs.poles import GRAVITY, SECONDS_PER_STEP, TRACK_LIMIT, UNBOUNDED
+
+ANGLE_LIMIT = math.radians(12)
+START_SPREAD = 0.05
+_POLE_SHARE, _LENGTH, _PUSH = range(3)
+
+
+@kernel
+def _observe(state: np.ndarray, observation: np.ndarray) -> None:
+    hidden = len(state) - len(observation)
+    for index in range(len(observation)):
+        observation[index] = state[hidden + index]
+
+
+@kernel
+def step(
+    constants: np.ndarray, state: np.ndarray, action: np.ndarray, observation: np.ndarray, mask: np.ndarray
+) -> tuple[float, bool]:
+    """Advance (x, ẋ, θ, θ̇) by one explicit Euler step."""
+    share, length = constants[_POLE_SHARE], constants[_LENGTH]
+    speed, angle, spin = state[1], state[2], state[3]
+    sin, cos = math.sin(angle), math.cos(angle)
+    drive = constants[_PUSH] * (2.0 * action[0] - 1.0) + share * length * spin * spin * sin
+    spin_rate = (GRAVITY * sin - cos * drive) * (1.0 / (length * (4.0 / 3.0 - share * cos * cos)))
+    state[0] += SECONDS_PER_STEP * speed
+    state[1] += SECONDS_PER_STEP * (drive - share * length * spin_rate * cos)
+    state[2] += SECONDS_PER_STEP * spin
+    state[3] += SECONDS_PER_STEP * spin_rate
+    _observe(state, observation)
+    return 1.0, abs(state[0]) > TRACK_LIMIT or abs(state[2]) > ANGLE_LIMIT
+
+
+class CartPole(CompiledEnv):
+    """Keep a pole upright by pushing its cart left or right.
+
+    - Observation: (ẋ, θ, θ̇) in SI units; with `observe_position`, (x, ẋ, θ, θ̇).
+    - Action: 0 pushes with -`force`, 1 with +`force`.
+    - Reward: 1 for each step of 0.02 s.
+    - Start: each of (x, ẋ, θ, θ̇) uniform within ±0.05, or `options["state"]`.
+    - End: the pole passes 12°, or the cart 2.4 m.
+
+    `length` is half the pole's. `cart_mass=1, pole_mass=0.1, length=0.5` gives Gymnasium's CartPole-v1.
+    """
+
+    metadata = poles.METADATA
+
+    def __init__(
+        self,
+        cart_mass: float = 0.0,
+        pole_mass: float = 1.0,
+        length: float = 1.0,
+        force: float = 10.0,
+        observe_position: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        for name, value in {"pole_mass": pole_mass, "length": length, "force": force}.items():
+            if not 0 < value < math.inf:
+                raise ValueError(f"{name} must be a positive number, not {value!r}")
+        if not 0 <= cart_mass < math.inf:
+            raise ValueError(f"cart_mass must be zero or a positive number, not {cart_mass!r}")
+        bounds = np.array([2 * TRACK_LIMIT, UNBOUNDED, 2 * ANGLE_LIMIT, UNBOUNDED], np.float32)
+        bounds = bounds if observe_position else bounds[1:]
+        self.observation_space = spaces.Box(-bounds, bounds)
+        self.action_space = spaces.Discrete(2)
+        mass = cart_mass + pole_mass
+        super().__init__(step, np.array([pole_mass / mass, length, force / mass]), 4, render_mode)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.state[:] = _start_states(self.np_random, options, 1)[0]
+        return self.state[-self._observation.size :].astype(np.float32), {}
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        if action != 0 and action != 1:
+            raise ValueError(f"the action must be 0 or 1, not {action!r}")
+        return CompiledEnv.step(self, action)
+
+    # The check above changes nothing for valid actions, so the compiled step still stands for `step`.
+    compiled = CompiledEnv.compiled
+
+    def render(self) -> Any:
+        return _draw(self.constants, self.state) if self.render_mode else None
+
+
+def _start_states(rng: np.random.Generator, options: dict[str, Any] | None, count: int) -> np.ndarray:
+    state = poles.requested_state(options, 4)
+    if state is None:
+        return rng.uniform(-START_SPREAD, START_SPREAD, (count, 4))
+    return np.broadcast_to(state, (count, 4))
+
+
+def _draw(constants: np.ndarray, state: np.ndarray) -> np.ndarray:
+    return poles.draw(state[0], [(state[2], constants[_LENGTH])])
+
+
+@kernel
+def _step_all(
+    constants: np.ndarray,
+    states: np.ndarray,
+    actions: np.ndarray,
+    restarted: np.ndarray,
+    results: tuple[np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    observations, rewards, fallen = results
+    for cart in range(len(states)):
+        if restarted[cart]:
+            _observe(states[cart], observations[cart])
+            rewards[cart], fallen[cart] = 0.0, False
+        else:
+            action = actions[cart : cart + 1]
+            rewards[cart], fallen[cart] = step(constants, states[cart], action, observations[cart], restarted)
+
+
+class CartPoleVector(VectorEnv):
+    """Many `CartPole`s, stepped in one compiled call. A cart restarts on the step after its end."""
+
+    metadata = poles.METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(self, num_envs: int = 1, max_episode_steps: int = 50_000, **keywords: Any) -> None:
+        single = CartPole(**keywords)
+        self.num_envs = num_envs
+        self.max_episode_steps = max_episode_steps
+        self.render_mode = single.render_mode
+        self.constants = single.constants
+        self.single_observation_space = single.observation_space
+        self.single_action_space = single.action_space
+        self.observation_space = batch_space(single.observation_space, num_envs)
+        self.action_space = batch_space(single.action_space, num_envs)
+        self.states = np.zeros((num_envs, 4))
+        self._observed = single._observation.size
+        self._steps = np.zeros(num_envs, np.int64)
+        self._ended = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.states[:] = _start_states(self.np_random, options, self.num_envs)
+        self._steps[:] = 0
+        self._ended[:] = False
+        return self.states[:, -self._observed :].astype(np.float32), {}
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        count = self.num_envs
+        pushes = np.ascontiguousarray(actions, np.float32)
+        if pushes.shape != (count,) or np.count_nonzero(pushes != (pushes > 0)):
+            raise ValueError(f"the actions must be {count} numbers, each 0 or 1, not {actions!r}")
+        self._steps += 1
+        if restarts := np.count_nonzero(self._ended):
+            self.states[self._ended] = _start_states(self.np_random, None, int(restarts))
+            self._steps[self._ended] = 0
+        results = np.empty((count, self._observed), np.float32), np.empty(count), np.empty(count, bool)
+        _step_all(self.constants, self.states, pushes, self._ended, results)
+        truncated = self._steps >= self.max_episode_steps
+        self._ended = results[2] | truncated
+        return *results, truncated, {}
+
+    def render(self) -> Any:
+        return tuple(_draw(self.constants, state) for state in self.states) if self.render_mode else None

@@ -1,0 +1,128 @@
+"""`train` and `resume`."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from neatgym.arena import Arena
+from neatgym.checkpoint import CHECKPOINT, read_checkpoint, restore
+from neatgym.configuration import merged, read_config, resolve
+from neatgym.environments import EnvMaker, find_spec, stored_id
+from neatgym.errors import NeatgymError
+from neatgym.registry import SEAMS, Registry
+from neatgym.results import Result
+from neatgym.settings import Settings
+from neatgym.tasks import Task
+from neatgym.training import Run
+
+DEFAULT_GENERATIONS = 1000
+_FROM_PYTHON = "<python>"
+_RESUMABLE = {"generations", "minutes", "workers", "route", "stop_when_solved", "test_episodes", *SEAMS}
+
+TaskLike = str | EnvMaker | Task
+PathLike = str | os.PathLike[str]
+
+
+def train(
+    task: TaskLike | None = None,
+    *,
+    out: PathLike | None = None,
+    config: PathLike | None = None,
+    plugins: Iterable[object] = (),
+    **settings: Any,
+) -> Result:
+    """Evolve a policy for a named task, a Gymnasium id, a `Task`, or a function that returns an env.
+
+    Files are written only if `out` names a new folder. `config` is a TOML file of settings, which keywords
+    override. `plugins` are modules, .py files or objects with hooks.
+    """
+    registry = Registry(plugins)
+    from_file = read_config(Path(config)) if config is not None else {}
+    name, found = _find_task(registry, task, from_file.get("task"))
+    layers = {"generations": DEFAULT_GENERATIONS}, found.defaults, from_file, settings, {"task": name}
+    with _started(found, registry, *layers) as run, contextlib.ExitStack() as stack:
+        if out is not None:
+            from neatgym import run_folder
+
+            run.folder = Path(out)
+            run_folder.config_text(run.settings)
+            run_folder.check_unused(run.folder)
+            stack.enter_context(run_folder.locked(run.folder))
+            run_folder.check_unused(run.folder)
+            registry.manager.register(run_folder.Recorder(run.folder))
+        return run.finish(registry.manager.hook)
+
+
+def resume(
+    run: PathLike, task: TaskLike | None = None, *, plugins: Iterable[object] = (), **settings: Any
+) -> Result:
+    """Go on with the run in a folder, as if it had never stopped.
+
+    `generations` and `minutes` count from the run's start, and either replaces both of the old limits. Pass a
+    task or a strategy again if it was given as a Python object.
+    """
+    from neatgym import run_folder
+
+    folder, registry = Path(run), Registry(plugins)
+    if fixed := sorted(settings.keys() - _RESUMABLE):
+        raise NeatgymError(
+            f"resume can't change {', '.join(fixed)}; it takes: {', '.join(sorted(_RESUMABLE))}"
+        )
+    if not (folder / CHECKPOINT).is_file():
+        raise NeatgymError(f"{folder} is not a run folder: it has no {CHECKPOINT}")
+    with run_folder.locked(folder):
+        saved = read_checkpoint(folder / CHECKPOINT)
+        _, found = _find_task(registry, task, saved["settings"]["task"])
+        with _started(found, registry, _continued(saved, settings)) as resumed:
+            restore(resumed, saved, folder / CHECKPOINT)
+            resumed.folder = folder
+            registry.manager.register(run_folder.Recorder(folder))
+            return resumed.finish(registry.manager.hook)
+
+
+def _continued(saved: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    settings, changes = dict(saved["settings"]), merged(changes)
+    for seam in SEAMS.keys() & changes.keys():
+        given, name = changes.pop(seam)["name"], settings[seam]["name"]
+        if getattr(given, "__name__", given) != name and not callable(given):
+            raise NeatgymError(f"resume can't change the {seam} from {name!r} to {given!r}")
+        settings[seam] = settings[seam] | {"name": given}
+    if changes.keys() & {"generations", "minutes"}:
+        settings |= {"generations": None, "minutes": None}
+    return settings | changes
+
+
+def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tuple[str, Task]:
+    """The task that the user gave, or else the one that a file names."""
+    if isinstance(task, Task):
+        return _FROM_PYTHON, task
+    if callable(task):
+        return _FROM_PYTHON, Task(env=task)
+    name = stored if task is None else task
+    if name == _FROM_PYTHON:
+        raise NeatgymError(
+            "this run's task was a Python object: pass it again, as in neatgym.resume(run, task)"
+        )
+    if not isinstance(name, str):
+        raise NeatgymError(
+            f"the task must be a name, a Gymnasium id or a function that returns an env, not {name!r}"
+        )
+    if name in registry.entries["task"]:
+        return name, registry.entries["task"][name]
+    try:
+        return name, Task(
+            env=stored_id(name) if task is None else find_spec(name, registry.entries["task"]).id
+        )
+    except NeatgymError as error:
+        raise NeatgymError("; ".join([str(error), *registry.broken])) from None
+
+
+@contextlib.contextmanager
+def _started(task: Task, registry: Registry, *layers: Mapping[str, Any]) -> Iterator[Run]:
+    settings, strategies = resolve(Settings, registry, *layers)
+    ground = task.table or task.env
+    assert ground is not None
+    with Arena(ground, settings.env, settings.max_steps) as arena:
+        yield Run(task, settings, strategies, arena)

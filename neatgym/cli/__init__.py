@@ -1,0 +1,39 @@
+"""The `neatgym` command."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+from neatgym.cli.arguments import parser
+from neatgym.errors import NeatgymError
+
+USER_ERROR, INTERRUPTED = 2, 130
+_COMMANDS = {
+    "train": "commands:train",
+    "resume": "commands:resume",
+    "eval": "commands:evaluate",
+    "ablate": "commands:ablate",
+    "list": "commands:list_names",
+    "compare": "compare:compare",
+    "play": "showing:play",
+    "report": "showing:report",
+    "export": "showing:export",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    arguments = vars(parser().parse_args(argv))
+    # As under `python -m`, so that `module:id` and `--plugin MODULE` find the user's modules.
+    sys.path.append("")
+    try:
+        # Only now, so that --help doesn't wait for numba.
+        from neatgym.cli import progress
+
+        with progress.announcing_compilation():
+            pkgutil.resolve_name(f"neatgym.cli.{_COMMANDS[arguments.pop('command')]}")(**arguments)
+    except NeatgymError as error:
+        print(f"neatgym: {error}", file=sys.stderr)
+        sys.exit(USER_ERROR)
+    except KeyboardInterrupt:
+        print("neatgym: interrupted", file=sys.stderr)
+        sys.exit(INTERRUPTED)

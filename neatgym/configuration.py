@@ -1,0 +1,78 @@
+"""From what the user, the task and the strategies ask for to one complete set of settings."""
+
+import secrets
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from neatgym.errors import NeatgymError
+from neatgym.files import read_text
+from neatgym.formats import check_format, stamp
+from neatgym.registry import SEAMS, Registry, as_strategy
+from neatgym.settings import EvolutionSettings, validated
+from neatgym.strategies import Strategy
+
+MAX_CONFIG_BYTES = 50_000_000
+S = TypeVar("S", bound=EvolutionSettings)
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise NeatgymError(f"{path} is not valid TOML: {error}") from None
+    if not config:
+        raise NeatgymError(f"{path} is empty: it holds no settings")
+    # A config written by hand needs no stamp.
+    check_format(stamp("config") | config, "config", path)
+    return {key: value for key, value in config.items() if key not in stamp("config")}
+
+
+def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Later layers win. One that names another strategy drops the options of the one before."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        # A time limit asks for that much time, not for the generations of a layer below.
+        if layer.get("minutes") is not None and "generations" not in layer:
+            result["generations"] = None
+        for key, value in layer.items():
+            below = result.get(key)
+            if key in SEAMS:
+                value = _as_options(value)
+                if below and value.get("name", below.get("name")) != below.get("name"):
+                    below = None
+            both_tables = isinstance(below, Mapping) and isinstance(value, Mapping)
+            result[key] = {**below, **value} if both_tables else value  # type: ignore[dict-item]
+    return result
+
+
+def _as_options(strategy: object) -> dict[str, Any]:
+    if isinstance(strategy, Strategy):
+        return {"name": type(strategy), **strategy.model_dump()}
+    return dict(strategy) if isinstance(strategy, Mapping) else {"name": strategy}
+
+
+def resolve(model: type[S], registry: Registry, *layers: Mapping[str, Any]) -> tuple[S, dict[str, Any]]:
+    """The settings with every default filled in, and a new strategy for each seam."""
+    seams = {seam: model.model_fields[seam].default for seam in SEAMS if seam in model.model_fields}
+    asked = merged(seams, *layers)
+    classes = {seam: _strategy_class(registry, seam, asked[seam]["name"]) for seam in seams}
+    suited = merged(*(strategy.defaults for strategy in classes.values()))
+    values = merged(
+        seams, {key: value for key, value in suited.items() if key in model.model_fields}, *layers
+    )
+    if values.get("seed") is None:
+        values["seed"] = secrets.randbelow(2**31)
+    strategies = {}
+    for seam in seams:
+        options = dict(values[seam])
+        name = options.pop("name")
+        strategies[seam] = validated(_strategy_class(registry, seam, name), options, f"{seam}.")
+        label = name if isinstance(name, str) else getattr(name, "__name__", type(name).__name__)
+        values[seam] = {"name": label, **strategies[seam].model_dump(mode="json")}
+    return validated(model, values), strategies
+
+
+def _strategy_class(registry: Registry, seam: str, name: object) -> type[Strategy]:
+    return registry.find(seam, name) if isinstance(name, str) else as_strategy(seam, name)

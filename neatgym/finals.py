@@ -1,0 +1,57 @@
+"""The end of a run: choosing among the last champions in the real environment, and the test score."""
+
+import time
+
+import numpy as np
+
+from neatgym import seeds
+from neatgym.activation import Wiring
+from neatgym.arena import Arena, cores
+from neatgym.expression import express
+from neatgym.genomes import Genomes
+from neatgym.judging import Contender
+from neatgym.layout import Layout
+from neatgym.routes.jobs import Start, joined
+from neatgym.scoring import Numbers, Scorer, starts_for
+from neatgym.settings import Settings
+
+
+def choose(
+    finalists: list[Contender],
+    arena: Arena,
+    scorer: Scorer,
+    layout: Layout,
+    settings: Settings,
+    deadline: float,
+) -> Contender:
+    """The finalist that does best in `arena`, on as many seeds as there is time for."""
+    newest_first = finalists[::-1]
+    if len(finalists) == 1 or time.monotonic() >= deadline:
+        return newest_first[0]
+    wiring = express(
+        Genomes.join([finalist.genome for finalist in newest_first]), layout, finalists[-1].plasticity
+    )
+    starts = starts_for(settings, seeds.FINAL, settings.validation_episodes)
+    return newest_first[int(scorer.merit(_play_until(deadline, arena, wiring, starts, 1)).argmax())]
+
+
+def test_returns(wiring: Wiring, arena: Arena, settings: Settings, deadline: float) -> list[float]:
+    """Returns on seeds that the run never met."""
+    count = min(settings.test_episodes, 1) if settings.deterministic else settings.test_episodes
+    if count == 0:
+        return []
+    starts = starts_for(settings, seeds.TEST, count)
+    return _play_until(deadline, arena, wiring, starts, settings.workers or cores())["return"][0].tolist()
+
+
+def _play_until(deadline: float, arena: Arena, wiring: Wiring, starts: list[Start], a_round: int) -> Numbers:
+    """At least one round, and then more while the next should end in time."""
+    if deadline == np.inf:
+        return arena.play(wiring, starts).episodes
+    rounds = []
+    for first in range(0, len(starts), a_round):
+        began = time.monotonic()
+        rounds.append(arena.play(wiring, starts[first : first + a_round]).episodes)
+        if 2 * time.monotonic() - began > deadline:
+            break
+    return joined(rounds, axis=1)

@@ -1,0 +1,103 @@
+"""One evolved network, ready to act."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+
+from neatgym.acting import IDLE, act_lanes
+from neatgym.activation import Plasticity, Wiring
+from neatgym.errors import NeatgymError
+from neatgym.expression import express
+from neatgym.genomes import Genomes
+from neatgym.interface import Interface
+from neatgym.jit import entry_point
+from neatgym.layout import Layout
+from neatgym.networks import fresh_copy
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a policy was trained, so that `eval` and `play` can go back there."""
+
+    task: str | None = None
+    env_id: str | None = None
+    """None if the env came from a function, or the task is a table."""
+    env: dict[str, Any] = field(default_factory=dict)
+    max_steps: int | None = None
+
+
+@dataclass(eq=False, repr=False)
+class Policy:
+    genome: Genomes
+    layout: Layout
+    interface: Interface
+    plasticity: Plasticity | None = None
+    formula: str | None = None
+    """The formula that gave the weights, if the weights strategy has one."""
+    origin: Origin = field(default_factory=Origin)
+
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """The action for `observation`, within `info["action_mask"]` if there is one."""
+        return self._actor(observation, info)
+
+    def reset(self) -> None:
+        """Call this between episodes: a recurrent or plastic network has memory."""
+        self._running.values[:] = 0
+        self._running.synapses[:] = self.wiring.synapses
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from neatgym.policy_file import save_policy
+
+        save_policy(self, Path(path))
+
+    @functools.cached_property
+    def wiring(self) -> Wiring:
+        """The network as an episode starts."""
+        return express(self.genome, self.layout, self.plasticity)
+
+    @property
+    def hidden_nodes(self) -> list[int]:
+        """The ids of the hidden nodes that the outputs depend on."""
+        units = self.wiring.units["node"][: self.wiring.unit_starts[-1]]
+        return sorted(units[units >= self.layout.first_hidden].tolist())
+
+    @property
+    def link_count(self) -> int:
+        """How many links the outputs depend on."""
+        return int(self.wiring.synapse_starts[-1])
+
+    def __repr__(self) -> str:
+        return f"<Policy with {len(self.hidden_nodes)} hidden nodes and {self.link_count} links>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The actor is bound to machine code and to this policy's buffers.
+        return {name: value for name, value in vars(self).items() if name != "_actor"}
+
+    @functools.cached_property
+    def _running(self) -> Wiring:
+        return fresh_copy(self.wiring)
+
+    @functools.cached_property
+    def _actor(self) -> Callable[[Any, Mapping[str, Any] | None], Any]:
+        interface, lanes = self.interface, self.interface.lanes(1)
+        lanes.networks[0], mask = 0, lanes.masks[0]
+        arguments = self._running, interface.codec(), lanes
+        decide, observe = entry_point(act_lanes, *arguments), interface.observer(lanes.observations[0])
+        shape = interface.observation_space.shape if isinstance(interface.observation_space, Box) else None
+
+        def actor(observation: Any, info: Mapping[str, Any] | None) -> Any:
+            if shape is not None and np.shape(observation) != shape:
+                raise NeatgymError(f"the observation has the shape {np.shape(observation)}, not {shape}")
+            observe(observation)
+            interface.read_mask(info, mask)
+            if decide(*arguments) != IDLE:
+                raise NeatgymError(f"the observation isn't finite: {observation}")
+            return interface.actions(lanes.actions)[0]
+
+        return actor

@@ -1,0 +1,43 @@
+"""The training passes that a weights strategy may run before a generation is scored."""
+
+import functools
+
+import numpy as np
+
+from neatgym import seeds
+from neatgym.activation import Plasticity
+from neatgym.arena import Arena
+from neatgym.expression import express
+from neatgym.genomes import Genomes
+from neatgym.population import Population
+from neatgym.routes.jobs import Start
+
+
+class Practice:
+    """A `Lab` for one generation."""
+
+    def __init__(self, population: Population, arena: Arena) -> None:
+        self._population, self._arena = population, arena
+
+    @functools.cached_property
+    def _rng(self) -> np.random.Generator:
+        return seeds.generator(self._population.settings.seed, seeds.PRACTICE, self._population.generation)
+
+    def mutate(self, genomes: Genomes) -> Genomes:
+        return self._population.mutate(genomes, self._population.settings.structure, self._rng)
+
+    def learn(self, genomes: Genomes, plasticity: Plasticity) -> Genomes:
+        population, spared = self._population, len(self._population.elites)
+        if spared == genomes.size:
+            return genomes
+        wiring = express(genomes.take(np.arange(spared, genomes.size)), population.layout, plasticity)
+        start = Start(seeds.for_episodes(self._rng, seeds.PRACTICE, 1)[0])
+        watching = population.settings.structure.sensors == "stimulated"
+        played = self._arena.play(wiring, [start], watching=watching)
+        if watching:
+            population.notice(played.quiet)
+        synapses = played.synapses[: wiring.synapse_starts[-1]]
+        links = genomes.links.copy()
+        firsts = genomes.link_starts[spared:-1].repeat(np.diff(wiring.synapse_starts))
+        links["weight"][firsts + synapses["gene"]] = synapses["weight"]
+        return genomes._replace(links=links)

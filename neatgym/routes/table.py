@@ -1,0 +1,34 @@
+"""A data set in place of an environment: an episode is one pass over its rows."""
+
+import numpy as np
+
+from neatgym.acting import decode_rows
+from neatgym.interface import Interface
+from neatgym.networks import activate_rows
+from neatgym.routes.jobs import Jobs, Outcome
+from neatgym.tasks import Table
+
+
+class TableRoute:
+    name = "table"
+
+    def __init__(self, table: Table, interface: Interface) -> None:
+        self._table, self._interface = table, interface
+        # Rounded and scaled as `Policy.act` would.
+        self._observed = np.array(table.rows, np.float32, order="C")
+        self._inputs = (self._observed - interface.offset) * (1 / interface.scale)
+
+    def run(self, jobs: Jobs) -> Outcome:
+        count, rows, interface = len(jobs.start_of), len(self._inputs), self._interface
+        outputs = np.empty((count, rows, interface.outputs))
+        activate_rows(jobs.wiring, self._inputs, True, outputs)
+        actions = np.empty((count * rows, interface.outputs))
+        decode_rows(interface.heads, outputs.reshape(actions.shape), np.ones(0, np.int8), actions)
+        judged = self._table.judge(actions.astype(self._table.output_space.dtype).reshape(outputs.shape))
+        numbers = {name: np.asarray(values, np.float64) for name, values in judged.items()}
+        quiet = np.where(self._observed.any(axis=0), 0, np.inf)[: interface.inputs * jobs.watching]
+        steps = np.full(count, float(rows))
+        return Outcome(numbers | {"steps": steps}, np.tile(quiet, (count, 1)), jobs.wiring.synapses)
+
+    def close(self) -> None:
+        pass

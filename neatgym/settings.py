@@ -1,0 +1,113 @@
+"""Every setting, typed. The names are the same as keywords, as `--set` keys and in TOML."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from neatgym.errors import NeatgymError, unknown
+
+MAX_POPULATION = 1_000_000
+MAX_INPUTS = 1_000_000
+MAX_EPISODES = 100_000
+MAX_GENES = 100_000_000
+"""In the whole first generation."""
+
+ActivationName = Literal["algebraic", "tanh", "linear", "relu", "sine", "gauss", "abs"]
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0)]
+_Rate = Annotated[float, Field(ge=0, le=100)]
+_Episodes = Annotated[int, Field(ge=1, le=MAX_EPISODES)]
+_Count = Annotated[int, Field(ge=1, lt=2**62)]
+
+
+class Model(BaseModel):
+    """Typed fields that refuse unknown names and numbers that aren't finite."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Structure(Model):
+    """How networks start and grow. A rate is the mean number of such mutations in a child."""
+
+    hidden: list[Annotated[int, Field(ge=1, le=100_000)]] = Field([], max_length=100)
+    bias: bool = True
+    start_links: Annotated[int, Field(ge=0)] | None = None
+    activations: list[ActivationName] = Field(["algebraic"], min_length=1)
+    fixed: bool = False
+    add_link: _Rate = 0.3
+    add_node: _Rate = 0.1
+    remove_link: Share = 0.01
+    remove_node: Share = 0.01
+    toggle_link: _Rate = 0.01
+    change_activation: _Rate = 0.1
+    new_weight: Positive = 1.0
+    link_share: Share | None = None
+    split_share: Share | None = None
+    max_links: Annotated[int, Field(ge=1, le=MAX_GENES)] = 100_000
+    sensors: Literal["all", "stimulated", "recent"] = "all"
+    recent_steps: _Count = 10
+    modules: Annotated[int, Field(ge=1, le=16)] = 1
+
+
+class EvolutionSettings(Model):
+    """What evolution needs, whatever scores the networks."""
+
+    seed: Annotated[int, Field(ge=0, lt=2**63)]
+    population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 150
+    recurrent: bool = False
+    structure: Structure = Field(default_factory=Structure)
+    selection: dict[str, Any] = {"name": "species"}
+    weights: dict[str, Any] = {"name": "neat"}
+
+
+class Settings(EvolutionSettings):
+    """A whole run's settings. docs/settings.md explains each."""
+
+    task: str
+    generations: _Count | None = None
+    minutes: Positive | None = None
+    stop_when_solved: bool = True
+    episodes: _Episodes = 1
+    racing: bool = True
+    deterministic: bool = False
+    max_steps: _Count | None = None
+    validation_episodes: _Episodes = 20
+    test_episodes: Annotated[int, Field(ge=0, le=MAX_EPISODES)] = 20
+    finalists: Annotated[int, Field(ge=1, le=100)] = 4
+    final_share: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    per_row: bool = False
+    input_offset: list[float] | None = None
+    input_scale: list[Positive] | None = None
+    route: Literal["auto", "plain"] = "auto"
+    workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    env: dict[str, Any] = {}
+    fitness: dict[str, Any] = {"name": "reward"}
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validated(model: type[M], values: Mapping[str, Any], prefix: str = "") -> M:
+    """`values` as a `model`, or an error that names each bad setting."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = [_problem(model, detail, prefix) for detail in error.errors()[:5]]
+        raise NeatgymError("; ".join(problems)) from None
+
+
+def _problem(model: type[BaseModel], detail: Any, prefix: str) -> str:
+    name = prefix + ".".join(map(str, detail["loc"]))
+    if detail["type"] == "extra_forbidden":
+        return unknown("setting", name, (prefix + known for known in _names(model)))
+    if detail["type"] == "missing":
+        return f"the setting {name} is needed"
+    return f"bad setting {name.rstrip('.')} = {detail['input']!r:.80}: {detail['msg']}"
+
+
+def _names(model: type[BaseModel]) -> list[str]:
+    names = list(model.model_fields)
+    if "structure" in names:
+        names += [f"structure.{name}" for name in Structure.model_fields]
+    return names

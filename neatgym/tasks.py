@@ -1,0 +1,66 @@
+"""A task: what is played, with which default settings, and when it counts as solved."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import gymnasium
+import numpy as np
+
+
+class Trial(Protocol):
+    """A genome that may have solved the task. Each result maps names to one number an episode."""
+
+    @property
+    def episodes(self) -> Mapping[str, np.ndarray]:
+        """What it has played so far: its validation episodes, or in a deterministic task its scored ones."""
+
+    def play(
+        self, episodes: int | Sequence[dict[str, Any]] = 1, max_steps: int | None = None
+    ) -> Mapping[str, np.ndarray]:
+        """Play from `reset` on fresh seeds: so many episodes, or one for each of the given `options`."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A data set. Each row is shown to a network in a clean state."""
+
+    rows: np.ndarray
+    """(rows, inputs)"""
+    output_space: gymnasium.spaces.Box
+    judge: Callable[[np.ndarray], Mapping[str, np.ndarray]]
+    """From outputs, shaped (genomes, rows, outputs), to "return" and any other number a genome."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """Give it either `env` or `table`."""
+
+    env: str | Callable[..., gymnasium.Env] | None = None
+    table: Table | None = None
+    description: str = ""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    solved: Callable[[Trial], bool] | None = None
+    """By default, whether the mean return reaches the env's `reward_threshold`."""
+    final_env: str | None = None
+    """The env in which the champion is chosen and reported, when `env` is only a cheap model of it."""
+
+
+def reaches(threshold: float, deterministic: bool) -> Callable[[Trial], bool]:
+    """Solved when the mean return on fresh seeds is above `threshold` by a margin that makes it hold."""
+
+    def solved(trial: Trial) -> bool:
+        if trial.episodes["return"].mean() < threshold:
+            return False
+        if deterministic:
+            return True
+        returns = np.empty(0)
+        for episodes in (20, 30, 50):
+            returns = np.append(returns, trial.play(episodes)["return"])
+            if returns.mean() < threshold:
+                return False
+        # Many candidates are tried in a run, so one standard error would let a lucky one through.
+        return bool(returns.mean() - 2.5 * returns.std(ddof=1) / math.sqrt(len(returns)) >= threshold)
+
+    return solved

@@ -1,0 +1,24 @@
+"""XOR, the smallest problem that needs a hidden node."""
+
+import numpy as np
+from gymnasium.spaces import Box
+
+import neatgym
+
+_ROWS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+_TARGETS = np.array([0, 1, 1, 0])
+
+
+def _judge(outputs: np.ndarray) -> dict[str, np.ndarray]:
+    errors = np.abs(outputs[:, :, 0] - _TARGETS)
+    correct = (errors < 0.5).sum(axis=1)
+    # The extra point puts any network that gets all four right ahead of any that doesn't.
+    return {"return": 4 - (errors**2).sum(axis=1) + (correct == 4), "correct": correct}
+
+
+XOR = neatgym.Task(
+    table=neatgym.Table(_ROWS, Box(0, 1, (1,)), _judge),
+    description="Get all four outputs of XOR on the right side of 0.5.",
+    defaults={"deterministic": True},
+    solved=lambda trial: bool((trial.episodes["correct"] == 4).all()),
+)
