@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from neatgym_envs import poles
 from neatgym_envs.compiled import CompiledEnv, kernel
-from neatgym_envs.poles import GRAVITY, SECONDS_PER_STEP, TRACK_LIMIT, UNBOUNDED
+from neatgym_envs.poles import GRAVITY, SECONDS_PER_STEP, TRACK_LIMIT, UNBOUNDED, sin_cos
 
 ANGLE_LIMIT = math.radians(12)
 START_SPREAD = 0.05
@@ -31,7 +31,7 @@ def step(
     """Advance (x, ẋ, θ, θ̇) by one explicit Euler step."""
     share, length = constants[_POLE_SHARE], constants[_LENGTH]
     speed, angle, spin = state[1], state[2], state[3]
-    sin, cos = math.sin(angle), math.cos(angle)
+    sin, cos = sin_cos(angle)
     drive = constants[_PUSH] * (2.0 * action[0] - 1.0) + share * length * spin * spin * sin
     spin_rate = (GRAVITY * sin - cos * drive) * (1.0 / (length * (4.0 / 3.0 - share * cos * cos)))
     state[0] += SECONDS_PER_STEP * speed

@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from neatgym_envs import poles
 from neatgym_envs.compiled import CompiledEnv, kernel
-from neatgym_envs.poles import GRAVITY, SECONDS_PER_STEP, TRACK_LIMIT, UNBOUNDED
+from neatgym_envs.poles import GRAVITY, SECONDS_PER_STEP, TRACK_LIMIT, UNBOUNDED, sin_cos
 
 CART_MASS, CART_FRICTION, HINGE_FRICTION = 1.0, 5e-4, 2e-6
 LONG_MASS, LONG_HALF_LENGTH = 0.1, 0.5
@@ -28,7 +28,7 @@ Motion = tuple[float, float, float, float, float, float]
 @kernel
 def _pole_terms(angle: float, spin: float, mass: float, length: float) -> tuple[float, float, float, float]:
     """A pole's force on the cart, its effective mass, cos θ, and its pull from gravity and friction."""
-    sin, cos = math.sin(angle), math.cos(angle)
+    sin, cos = sin_cos(angle)
     pull = spin * (HINGE_FRICTION / (mass * length)) - GRAVITY * sin
     force = mass * length * spin * spin * sin + 0.75 * mass * cos * pull
     return force, mass * (1 - 0.75 * cos * cos), cos, pull

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from neatgym_envs.compiled import kernel
+
 GRAVITY = 9.8
 TRACK_LIMIT = 2.4
 SECONDS_PER_STEP = 0.02
@@ -15,6 +17,27 @@ METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": round(1
 _WIDTH, _HEIGHT, _TRACK_Y = 600, 320, 270
 _PIXELS_PER_METRE = 110
 _POLE_COLOURS = ("#d9822b", "#2b7bd9")
+
+_SERIES_REACH = 0.8
+_SINE_SERIES = tuple((-1) ** term / math.factorial(2 * term + 1) for term in range(9))
+_COSINE_SERIES = tuple((-1) ** term / math.factorial(2 * term) for term in range(9))
+
+
+@kernel
+def _series(terms: tuple[float, ...], square: float) -> float:
+    """Grouped so that few multiplications wait for each other."""
+    fourth = square * square
+    low = terms[1] + square * terms[2] + fourth * (terms[3] + square * terms[4])
+    high = terms[5] + square * terms[6] + fourth * (terms[7] + square * terms[8])
+    return terms[0] + square * (low + fourth * fourth * high)
+
+
+@kernel
+def sin_cos(angle: float) -> tuple[float, float]:
+    """While a pole stands, Taylor's series is exact to rounding, quicker, and the same on every machine."""
+    if abs(angle) > _SERIES_REACH:
+        return math.sin(angle), math.cos(angle)
+    return angle * _series(_SINE_SERIES, angle * angle), _series(_COSINE_SERIES, angle * angle)
 
 
 def requested_state(options: dict[str, Any] | None, size: int) -> np.ndarray | None:
