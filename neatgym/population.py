@@ -9,6 +9,7 @@ from neatgym import seeds
 from neatgym.crossover import Matings, cross
 from neatgym.errors import NeatgymError
 from neatgym.genomes import Genomes, starts_of
+from neatgym.innovation import UNNUMBERED, number_new_links
 from neatgym.layout import found
 from neatgym.mutation import Mutator, Sensors
 from neatgym.networks import Networks
@@ -56,7 +57,9 @@ class Population:
         self.sensors = Sensors(self.sensors.ids, *(column[matings.fitter] for column in self.sensors[1:]))
         children = cross(self.genomes, matings, rng)
         children = self.mutate(children, self.weights.structure(self.settings.structure), rng)
-        brood = Brood(self.genomes, fitness, parents.species, children, matings.fitter, matings.other, spared)
+        if parents.reborn:
+            children = self._with_reborn(children, parents.reborn, rng)
+        brood = Brood(self.genomes, fitness, parents.species, children, *matings[:2], spared, parents.reborn)
         self.weights.vary(brood, rng)
         if parents.species is not None:
             self.species_count = int(np.count_nonzero(np.bincount(parents.species)))
@@ -67,6 +70,16 @@ class Population:
         if structure.fixed:
             return genomes
         return self.mutator.mutate(genomes, len(self.elites), structure, self.sensors, rng)
+
+    def _with_reborn(self, children: Genomes, count: int, rng: np.random.Generator) -> Genomes:
+        reborn = found(self.layout, self.settings.structure, count, rng)
+        reborn.links["weight"] = rng.standard_normal(len(reborn.links))
+        # A first generation's link may have died out since, and come back under another number.
+        reborn.links["innovation"] = UNNUMBERED
+        genomes = Genomes.join([children.take(np.arange(children.size - count)), reborn])
+        mutator = self.mutator
+        mutator.next_innovation = number_new_links(genomes, len(reborn.links), mutator.next_innovation)
+        return genomes
 
     def notice(self, quiet: np.ndarray) -> None:
         """Open sensors to new links, given the steps since each genome last met each input's stimulus."""
@@ -92,7 +105,9 @@ class Population:
         species = None if parents.species is None else np.asarray(parents.species, np.int64)
         if species is not None and (species.shape != (size,) or species.min() < 0):
             raise NeatgymError(f"{blame} must give each of the {size} genomes a species of 0 or more")
-        return Parents(elites, first, second, species)
+        if not 0 <= parents.reborn <= len(first):
+            raise NeatgymError(f"{blame} wants {parents.reborn} of its {len(first)} children reborn")
+        return Parents(elites, first, second, species, parents.reborn)
 
 
 def _matings(parents: Parents, fitness: np.ndarray) -> Matings:

@@ -61,6 +61,8 @@ class Parents(NamedTuple):
     """The same as `first` for a child with one parent."""
     species: np.ndarray | None = None
     """The species of each genome in this generation, if the selection forms any."""
+    reborn: int = 0
+    """So many of the last children start again from a first generation's structure."""
 
 
 class Selection(Strategy):
@@ -90,6 +92,8 @@ class Brood:
     """For each child, its other parent."""
     elites: int
     """The first `elites` children are copies, and must stay so."""
+    reborn: int
+    """The last `reborn` children have a first generation's structure, with standard normal weights."""
 
     @property
     def weights(self) -> np.ndarray:

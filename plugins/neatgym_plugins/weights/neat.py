@@ -10,6 +10,7 @@ import neatgym
 
 class _Rates(NamedTuple):
     nudge: float
+    mutate: float
     smallest: float
     largest: float
     sparse: float
@@ -32,6 +33,7 @@ class Neat(neatgym.Weights):
 
     spread: neatgym.Positive = 1.0
     nudge: neatgym.Share = 0.8
+    mutate: neatgym.Share = 1.0
     smallest: neatgym.Positive = 0.05
     largest: neatgym.Positive = 1.5
     sparse: neatgym.Share = 0.3
@@ -77,6 +79,9 @@ class Neat(neatgym.Weights):
             rng.standard_normal(len(brood.children.links) + len(species)),
             neatgym.dice(rng),
         )
+        if brood.reborn:
+            links = brood.children.links[brood.children.link_starts[-1 - brood.reborn]:]
+            links["weight"] = self.spread * rng.standard_normal(len(links)) * np.where(links["source"] == self.setup.layout.inputs, self.bias_scale, 1.0)
 
 
 @neatgym.subkernel
@@ -95,6 +100,8 @@ def _add_difference(links, one, other, factor):
 def _vary(parents, children, elites, donors, fitter, fit, rates, noise, chance):
     for child in range(elites, len(fitter)):
         links = neatgym.links_of(children, child)
+        if neatgym.uniform(chance) >= rates.mutate:
+            continue
         normal = noise[children.link_starts[child] + child :]
         power = 1e-9
         for link in links:
