@@ -4,15 +4,23 @@ import neatgym
 from neatgym_plugins.fitness.gruau import Gruau
 from neatgym_plugins.fitness.reward import Reward
 from neatgym_plugins.selection.species import Species
+from neatgym_plugins.selection.tournament import Tournament
+from neatgym_plugins.selection.truncation import Truncation
 from neatgym_plugins.tasks import poles, xor
+from neatgym_plugins.weights.gp import GeneticProgram
+from neatgym_plugins.weights.hebb import Hebb
 from neatgym_plugins.weights.neat import Neat
 
 
 @neatgym.hookimpl
 def neatgym_register(registry: neatgym.Registry) -> None:
     registry.selection("species", Species)
+    registry.selection("tournament", Tournament)
+    registry.selection("truncation", Truncation)
 
     registry.weights("neat", Neat)
+    registry.weights("hebb", Hebb)
+    registry.weights("gp", GeneticProgram)
 
     registry.fitness("reward", Reward)
     registry.fitness("gruau", Gruau)

@@ -51,7 +51,7 @@ CARTPOLE_PAPER = neatgym.Task(
         "generations": 25,
         "stop_when_solved": False,
         "weights": "gp",
-        "selection": "tournament",
+        "selection": {"name": "tournament", "crossover": 1.0},
         "fitness": {"name": "reward", "scale": 0.02},
         "structure": {"hidden": [6], "bias": False, "fixed": True, "activations": ["tanh"]},
         "input_scale": [1, 1, 1],

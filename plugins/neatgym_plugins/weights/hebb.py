@@ -1,0 +1,48 @@
+"""Hebb's rule: a link grows stronger when the nodes at both its ends fire together."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+import neatgym
+from neatgym_plugins.weights.neat import Neat
+
+_SLIDES_PASSES = 4
+
+
+class Hebb(Neat):
+    """Weights are genes, and also learn at every step: Δw = rate · a_sender · a_receiver.
+
+    They learn in `passes` training episodes before a genome is scored, and its children inherit the result.
+    With `passes=0` they learn within each scored episode, which always starts from the inherited weights.
+    """
+
+    rate: Annotated[float, Field(gt=0, le=1e6)] = 0.001
+    passes: Annotated[int, Field(ge=0, le=1000)] | None = None
+    """By default 4, or 0 where there is nothing to practise on."""
+
+    def check(self) -> None:
+        super().check()
+        if self.passes and not self.setup.has_task:
+            raise neatgym.NeatgymError(
+                f"weights.passes = {self.passes} needs a task to practise on, and ask and tell have none: "
+                "leave it unset, and the weights learn as the networks step"
+            )
+
+    def structure(self, structure: neatgym.Structure) -> neatgym.Structure:
+        # The passes do all the structural mutation.
+        return structure.model_copy(update={"fixed": True}) if self._passes() else structure
+
+    def practise(self, genomes: neatgym.Genomes, lab: neatgym.Lab) -> neatgym.Genomes:
+        for _ in range(self._passes()):
+            genomes = lab.learn(lab.mutate(genomes), self._rule())
+        return genomes
+
+    def plasticity(self) -> neatgym.Plasticity | None:
+        return None if self._passes() else self._rule()
+
+    def _passes(self) -> int:
+        return _SLIDES_PASSES * self.setup.has_task if self.passes is None else self.passes
+
+    def _rule(self) -> neatgym.Plasticity:
+        return neatgym.Plasticity(correlation=self.rate, limit=self.limit)
