@@ -25,7 +25,8 @@ _SWIMMING = 0x704
 _FLAGPOLE_Y = 0x70F
 _IN_CLOUDS = 0x743
 _WORLD, _STAGE = 0x75F, 0x75C
-_MODE, _VICTORY = 0x770, 2
+_MODE, _IN_GAME, _VICTORY = 0x770, 1, 2
+_TASK, _AREA_READY = 0x772, 3
 
 _Y_ON_GROUND = 176
 _Y_OF_NO_RETURN = 208  # from here down the game tests Mario against no tile, lift or enemy
@@ -62,7 +63,10 @@ def needs_new_press(ram: Ram) -> bool:
 
 def is_travelling(ram: Ram) -> bool:
     """Whether the game is taking Mario to another place, as it does when he drops out of the clouds."""
-    return ram[ROUTINE] in _TRAVEL_ROUTINES or (ram[_IN_CLOUDS] != 0 and mario_y(ram) >= _Y_BELOW_SCREEN)
+    # Loading an area clears the RAM over more than a frame, and until then ROUTINE is the old area's.
+    loading = ram[_MODE] == _IN_GAME and ram[_TASK] < _AREA_READY
+    leaving_clouds = ram[_IN_CLOUDS] != 0 and mario_y(ram) >= _Y_BELOW_SCREEN
+    return loading or leaving_clouds or ram[ROUTINE] in _TRAVEL_ROUTINES
 
 
 def is_doomed(ram: Ram) -> bool:

@@ -27,7 +27,7 @@ _CREATURES = frozenset([*range(_FLAME), _BOWSER, _CANNON_BULLET])
 _FIRE_BARS = range(0x1B, 0x23)
 _LIFTS = range(0x24, 0x2D)
 _PAIRED_LIFTS = (0x2B, 0x2C)  # one slot is two small lifts, half a screen apart
-_LIFT_WIDTH_BY_HIT_BOX = {4: 24, 5: 48, 6: 32}
+_LIFT_WIDTH_BY_HIT_BOX = {4: 24, 5: 32, 6: 48}
 
 
 class Role(Enum):

@@ -10,6 +10,7 @@ class StockMario(SuperMarioBrosEnv):
     """The stock game, except that its pictures are copies and that it may be closed twice."""
 
     metadata = {**SuperMarioBrosEnv.metadata, "render_modes": ["rgb_array"]}  # noqa: RUF012
+    seed = None  # Gymnasium seeds through reset, and its checker objects to nes-py's old method
 
     def reset(self, *, seed: int | None = None, options: dict | None = None) -> tuple[np.ndarray, dict]:
         _, info = super().reset(seed=seed, options=options)
