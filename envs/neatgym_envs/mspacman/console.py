@@ -68,7 +68,7 @@ class Console:
         return (x * STEP_X[way], y) if STEP_X[way] else (y * STEP_Y[way], x)
 
     def _towards_turn(self, way: int, aside: int) -> int:
-        """Hold the turn while she nears the corner, and bring her back if a sticky action took her past it."""
+        """Hold the turn while she nears the corner, and come back if a sticky action took her past it."""
         back = (UP if aside > 0 else DOWN) if STEP_X[way] else (LEFT if aside > 0 else RIGHT)
         return way if address.HEADINGS[self.ram[address.HER_STATE] & 3] == back else back
 

@@ -41,9 +41,9 @@ def draw_model(game: Record) -> np.ndarray:
     image = Image.new("RGB", (WIDTH, _HEIGHT))
     pen = ImageDraw.Draw(image)
     _draw_walls(pen, LAYOUTS[scene["maze"]])
-    for cell in np.flatnonzero(scene["pill_gap"] == 0):
+    for cell in np.flatnonzero(scene["pill_gap"] == 0).tolist():
         pen.rectangle(_box(_middle(maze, cell), 2, 1), _WALL)
-    for cell in np.flatnonzero(maze["power_bit"] & scene["power_pills"]):
+    for cell in np.flatnonzero(maze["power_bit"] & scene["power_pills"]).tolist():
         pen.rectangle(_box(_middle(maze, cell), 2, 4), _WALL)
     if scene["fruit_cell"] != NOWHERE:
         pen.ellipse(_box(_middle(maze, scene["fruit_cell"]), 4, 4), _FRUIT, "white")

@@ -83,7 +83,7 @@ def _describe_ghosts(maze: Record, scene: Record, cell: int, row: np.ndarray) ->
 
 @kernel
 def _ghost_key(maze: Record, scene: Record, cell: int, ghost: int) -> int:
-    """Distance, edibility and identity in one number. Of two ghosts as near, the dangerous one sorts first."""
+    """Distance, edibility and identity in one number. At equal distance, a dangerous ghost sorts first."""
     return int(np.int64(maze.distance[cell, scene.ghost_cell[ghost]]) * 8 + scene.edible[ghost] * 4 + ghost)
 
 

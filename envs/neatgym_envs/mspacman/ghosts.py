@@ -1,6 +1,6 @@
 """The model's ghosts. Each makes for a corner, wanders a few cells, and then chases her.
 
-A ghost is moved a whole stretch at a time, up to its next cell, and is compared with her only when it is near.
+A ghost is moved a whole stretch at a time, up to its next cell, and compared with her only when it is near.
 """
 
 import itertools
@@ -21,7 +21,7 @@ _RIGHTMOST = 172
 
 
 def preferred_turn(exits: int, heading: int, first: int, second: int) -> int:
-    """The way that a ghost takes, given the directions of its target along the longer and the shorter axis."""
+    """The way that a ghost takes, given its target's direction on the longer and the shorter axis."""
     if first == heading:
         order = (heading, second, DOWN - second)
     elif first == DOWN - heading:

@@ -64,7 +64,7 @@ MAZE = np.dtype(
         ("ghost_length", "u1", (CELLS, 4)),
         # A bit for each open direction.
         ("exits", "u1", CELLS),
-        # By cell and direction: the first junction along the corridor, its distance, and the way back from it.
+        # By cell and direction: the corridor's first junction, its distance, and the way back from it.
         ("junction", "u1", (CELLS, 4)),
         ("junction_distance", "u1", (CELLS, 4)),
         ("junction_back", "u1", (CELLS, 4)),
@@ -73,7 +73,7 @@ MAZE = np.dtype(
         # A cell's bit in the set of power pills, and by cell and set, the distance to the nearest of them.
         ("power_bit", "u1", CELLS),
         ("power_distance", "u1", (CELLS, 16)),
-        # The tunnel cell in the upper and in the lower half, which are the same where there is one tunnel.
+        # The tunnel cell in the upper and in the lower half: the same cell, if there is one tunnel.
         ("tunnels", "u1", 2),
         ("start", "u1"),
         ("door", "u1"),
@@ -97,7 +97,7 @@ def maze_tables() -> np.ndarray:
 
 
 def _place_cells(maze: np.void, layout: tuple[str, ...]) -> None:
-    rows, columns = np.nonzero([[line[at] != "#" for at in _CHARACTER] for line in layout])
+    rows, columns = np.argwhere([[line[at] != "#" for at in _CHARACTER] for line in layout]).T
     maze["cells"] = size = len(rows)
     maze["row"][:size], maze["column"][:size] = rows, columns
     maze["x"][:size], maze["y"][:size] = np.take(COLUMN_X, columns), np.take(ROW_Y, rows)

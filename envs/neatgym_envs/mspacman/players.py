@@ -52,7 +52,7 @@ class NearestPillPlayer(Player):
 
 
 class RulePlayer(NearestPillPlayer):
-    """Shuns dangerous ghosts nearer than `caution` cells, chases edible ones nearer than `reach`, else eats."""
+    """Shuns dangerous ghosts within `caution` cells, chases edible ones within `reach`, and else eats."""
 
     def __init__(self, caution: float = 4, reach: float = 15) -> None:
         self._caution, self._reach = caution, reach
