@@ -39,7 +39,7 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
         for key, value in layer.items():
             below = result.get(key)
             if key in SEAMS:
-                value = _as_options(value)
+                value = as_options(value)
                 if below and value.get("name", below.get("name")) != below.get("name"):
                     below = None
             both_tables = isinstance(below, Mapping) and isinstance(value, Mapping)
@@ -47,7 +47,7 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
     return result
 
 
-def _as_options(strategy: object) -> dict[str, Any]:
+def as_options(strategy: object) -> dict[str, Any]:
     if isinstance(strategy, Strategy):
         return {"name": type(strategy), **strategy.model_dump()}
     return dict(strategy) if isinstance(strategy, Mapping) else {"name": strategy}
@@ -57,7 +57,7 @@ def resolve(model: type[S], registry: Registry, *layers: Mapping[str, Any]) -> t
     """The settings with every default filled in, and a new strategy for each seam."""
     seams = {seam: model.model_fields[seam].default for seam in SEAMS if seam in model.model_fields}
     asked = merged(seams, *layers)
-    classes = {seam: _strategy_class(registry, seam, asked[seam]["name"]) for seam in seams}
+    classes = {seam: strategy_class(registry, seam, asked[seam]["name"]) for seam in seams}
     suited = merged(*(strategy.defaults for strategy in classes.values()))
     values = merged(
         seams, {key: value for key, value in suited.items() if key in model.model_fields}, *layers
@@ -68,11 +68,14 @@ def resolve(model: type[S], registry: Registry, *layers: Mapping[str, Any]) -> t
     for seam in seams:
         options = dict(values[seam])
         name = options.pop("name")
-        strategies[seam] = validated(_strategy_class(registry, seam, name), options, f"{seam}.")
-        label = name if isinstance(name, str) else getattr(name, "__name__", type(name).__name__)
-        values[seam] = {"name": label, **strategies[seam].model_dump(mode="json")}
+        strategies[seam] = validated(strategy_class(registry, seam, name), options, f"{seam}.")
+        values[seam] = {"name": name_of(name), **strategies[seam].model_dump(mode="json")}
     return validated(model, values), strategies
 
 
-def _strategy_class(registry: Registry, seam: str, name: object) -> type[Strategy]:
+def strategy_class(registry: Registry, seam: str, name: object) -> type[Strategy]:
     return registry.find(seam, name) if isinstance(name, str) else as_strategy(seam, name)
+
+
+def name_of(strategy: object) -> str:
+    return strategy if isinstance(strategy, str) else getattr(strategy, "__name__", type(strategy).__name__)
