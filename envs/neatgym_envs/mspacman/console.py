@@ -79,10 +79,7 @@ class Console:
         self.ram = self._ale.getRAM().tobytes()
         if points:
             self._count(points, before)
-        return not (self._interrupted() or self._ale.game_over())
-
-    def _interrupted(self) -> bool:
-        return address.LEVEL_CLEARED.start <= self.ram[address.PHASE] < address.DYING.stop
+        return not (self.ram[address.PHASE] in address.CLEARED_OR_DYING or self._ale.game_over())
 
     def _count(self, points: int, before: bytes) -> None:
         # The units are the game's note that it gave the extra life. ALE pays them, but the screen shows 0.
@@ -97,7 +94,7 @@ class Console:
 
     def _sit_out_pause(self) -> None:
         cleared = self.ram[address.PHASE] in address.LEVEL_CLEARED
-        while self._interrupted() and not self._ale.game_over():
+        while self.ram[address.PHASE] in address.CLEARED_OR_DYING and not self._ale.game_over():
             self._play_frame(self._heading)
         if self.ram[address.PHASE] in address.READY:
             self.tally.level += cleared

@@ -89,7 +89,7 @@ def maze_tables() -> np.ndarray:
     mazes = np.zeros(len(LAYOUTS), MAZE)
     for maze, layout in zip(mazes, LAYOUTS, strict=True):
         _place_cells(maze, layout)
-        _join_cells(maze, layout)
+        _join_cells(maze)
         _measure_distances(maze)
         _place_pills(maze, layout)
         _follow_corridors(maze)
@@ -107,16 +107,12 @@ def _place_cells(maze: np.void, layout: tuple[str, ...]) -> None:
     maze["tunnels"] = np.flatnonzero(columns == TUNNEL)[[0, -1]]
 
 
-def _join_cells(maze: np.void, layout: tuple[str, ...]) -> None:
+def _join_cells(maze: np.void) -> None:
     maze["neighbour"] = NOWHERE
     for cell in range(maze["cells"]):
         row, column = int(maze["row"][cell]), int(maze["column"][cell])
         right = (column + 1) % len(COLUMN_X)
-        # A thin wall may stand between two cells of a row, but never between two rows.
-        if layout[row][_CHARACTER[column] + 1] != "#":
-            _join(
-                maze, cell, RIGHT, maze["cell_at"][row, right], (COLUMN_X[right] - COLUMN_X[column]) % WIDTH
-            )
+        _join(maze, cell, RIGHT, maze["cell_at"][row, right], (COLUMN_X[right] - COLUMN_X[column]) % WIDTH)
         if row + 1 < len(ROW_Y):
             _join(maze, cell, DOWN, maze["cell_at"][row + 1, column], ROW_Y[row + 1] - ROW_Y[row])
     maze["exits"] = (maze["neighbour"] != NOWHERE) @ (1 << np.arange(4))

@@ -22,14 +22,13 @@ def step(
     if game.frames == 0:
         game.lives, game.frames = rules.LIVES, rules.OPENING_PAUSE
         _start_level(mazes, game)
-    elif game.lives == 0:
-        pass
-    elif _play_move(maze, game, int(action[0]) & 3):
-        _lose_life(maze, game)
-    elif game.eaten == maze.pills:
-        game.level += 1
-        game.frames += rules.LEVEL_PAUSE
-        _start_level(mazes, game)
+    elif game.lives > 0:
+        if _play_move(maze, game, int(action[0]) & 3):
+            _lose_life(maze, game)
+        elif game.eaten == maze.pills:
+            game.level += 1
+            game.frames += rules.LEVEL_PAUSE
+            _start_level(mazes, game)
     show_ghosts(game)
     observe(mazes[game.scene.maze], game.scene, observation, mask)
     return _settle_score(game), game.lives == 0 or game.frames >= MAX_FRAMES
@@ -41,18 +40,18 @@ def _play_move(maze: Record, game: Record, action: int) -> bool:
     scene = game.scene
     _eat_power_pill(maze, game, scene.cell)
     her, frames = _stride(maze, game, action)
-    pause_at = frames
+    split = frames
     if (
         scene.power_pills & maze.power_bit[her.cell]
         and draw(game, 100) < rules.EARLY_POWER_PERCENT[game.heading]
     ):
-        pause_at -= rules.EARLY_POWER_FRAMES
-    if move_ghosts(maze, game, her, 0.0, pause_at):
+        split -= rules.EARLY_POWER_FRAMES
+    if move_ghosts(maze, game, her, 0.0, split):
         return True
-    if pause_at < frames:
+    if split < frames:
         _eat_power_pill(maze, game, her.cell)
-        scene.edible_frames += pause_at
-        if move_ghosts(maze, game, her, pause_at, frames):
+        scene.edible_frames += split
+        if move_ghosts(maze, game, her, split, frames):
             return True
     scene.cell = her.cell
     game.frames += frames

@@ -35,7 +35,7 @@ PLAYING = 255
 ABOUT_TO_START = 0x2F
 READY = range(0x23, 0x33)
 LEVEL_CLEARED = range(0x37, 0x49)
-DYING = range(0x49, 0x54)
+CLEARED_OR_DYING = range(0x37, 0x54)
 
 # The low two bits of a state, hers or a ghost's.
 HEADINGS = (UP, RIGHT, DOWN, LEFT)
