@@ -80,7 +80,10 @@ class Settings(EvolutionSettings):
     input_offset: list[float] | None = None
     input_scale: list[Positive] | None = None
     route: Literal["auto", "plain"] = "auto"
+    tree_megabytes: Annotated[float, Field(gt=0, le=1e6)] = 800.0
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None
+    cluster: str | None = Field(None, min_length=1, exclude=True)
+    """Never saved: a file must not decide where the next run connects."""
     env: dict[str, Any] = {}
     fitness: dict[str, Any] = {"name": "reward"}
 

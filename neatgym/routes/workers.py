@@ -1,6 +1,7 @@
-"""The plain route in other processes, behind a `concurrent.futures` executor."""
+"""Playing in other processes, behind a `concurrent.futures` executor."""
 
 import concurrent.futures
+import functools
 import itertools
 import math
 import os
@@ -18,22 +19,22 @@ import numpy as np
 from neatgym import networks
 from neatgym.errors import NeatgymError
 from neatgym.interface import Interface
-from neatgym.routes.jobs import Jobs, Outcome, joined
+from neatgym.routes.jobs import Jobs, Outcome, Route, joined
 from neatgym.routes.plain import PlainRoute
 
 _worker = threading.local()
 
 
 class WorkerRoute:
-    """Subclasses give the executor."""
+    """Each worker plays on a route of its own, which `build` makes there. Subclasses give the executor."""
 
     name = "plain"
     _executor: concurrent.futures.Executor
 
-    def __init__(self, make: Callable[[], gymnasium.Env], interface: Interface) -> None:
+    def __init__(self, build: Callable[[], Route]) -> None:
         self._token = uuid.uuid4().hex
         try:
-            self._recipe = cloudpickle.dumps((make, interface))
+            self._recipe = cloudpickle.dumps(build)
         except Exception as error:
             raise NeatgymError(f"the environment can't be sent to workers: {error}") from error
 
@@ -46,10 +47,14 @@ class WorkerRoute:
             wiring = networks.take(jobs.wiring, np.arange(first, end))
             share = jobs._replace(wiring=wiring, start_of=jobs.start_of[first:end])
             futures.append(self._executor.submit(_run_in_worker, self._token, self._recipe, share))
-        for future in concurrent.futures.as_completed(futures):
-            future.result()
+        self.wait(futures)
         numbers, quiet, synapses = zip(*(future.result() for future in futures), strict=True)
         return Outcome(joined(list(numbers)), np.concatenate(quiet), np.concatenate(synapses))
+
+    def wait(self, futures: list[concurrent.futures.Future[Outcome]]) -> None:
+        """Until all are done, or one fails."""
+        for future in concurrent.futures.as_completed(futures):
+            future.result()
 
 
 class ProcessRoute(WorkerRoute):
@@ -58,7 +63,7 @@ class ProcessRoute(WorkerRoute):
     _executor: loky.ProcessPoolExecutor
 
     def __init__(self, make: Callable[[], gymnasium.Env], interface: Interface, workers: int) -> None:
-        super().__init__(make, interface)
+        super().__init__(functools.partial(PlainRoute, make, interface))
         self._workers = workers
         self._executor = loky.ProcessPoolExecutor(
             workers, initializer=_follow_parent, initargs=(os.getpid(),)
@@ -102,5 +107,5 @@ def _run_in_worker(token: str, recipe: bytes, jobs: Jobs) -> Outcome:
     if getattr(_worker, "token", None) != token:
         if hasattr(_worker, "route"):
             _worker.route.close()
-        _worker.route, _worker.token = PlainRoute(*cloudpickle.loads(recipe)), token
+        _worker.route, _worker.token = cloudpickle.loads(recipe)(), token
     return _worker.route.run(jobs)

@@ -1,0 +1,87 @@
+"""The policy as a Python module: `standalone.py`, with the policy's numbers filled in."""
+
+import importlib.resources
+import pprint
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+from gymnasium.spaces import Box, Dict, Tuple
+
+from neatgym import spaces
+from neatgym.acting import BEST, REAL, SIGN, WHOLE
+from neatgym.errors import NeatgymError
+from neatgym.exporting.circuit import Circuit
+from neatgym.policy import Policy
+
+_BLANK = "POLICY: dict[str, Any] = {}"
+_KINDS = {REAL: "real", WHOLE: "whole", SIGN: "sign", BEST: "best"}
+_FLOAT_CODES = {"float16": "e", "float32": "f"}
+
+
+def module_text(policy: Policy) -> str:
+    """Text from the policy reaches the module only within string literals, which `repr` writes."""
+    entries = "".join(
+        f"    {name!r}: {pprint.pformat(value, width=96, compact=True, sort_dicts=False)},".replace(
+            "\n", "\n        "
+        )
+        + "\n"
+        for name, value in _data(policy).items()
+    )
+    source = importlib.resources.files(__package__).joinpath("standalone.py").read_text("utf-8")
+    return source.replace(_BLANK, f"{_BLANK[:-1]}\n{entries}}}")
+
+
+def _data(policy: Policy) -> dict[str, Any]:
+    circuit, interface, rule = Circuit.of(policy), policy.interface, policy.plasticity
+    codec = interface.codec()
+    heads = [
+        dict(zip(interface.heads.dtype.names or (), head, strict=True)) for head in interface.heads.tolist()
+    ]
+    return {
+        "task": policy.origin.task,
+        "formula": policy.formula,
+        "observation": _described(interface.observation_space),
+        "action": _described(interface.action_space),
+        "per_row": bool(interface.per_row),
+        "choices": interface.choices,
+        "heads": [head | {"kind": _KINDS[head["kind"]]} for head in heads],
+        "sensors": [
+            (index, float(codec.offset[index]), float(codec.scale[index])) for index in circuit.sensors
+        ],
+        "neurons": [
+            (
+                neuron.activation,
+                [source for source, _ in neuron.links],
+                [weight for _, weight in neuron.links],
+            )
+            for neuron in circuit.neurons
+        ],
+        "modules": circuit.modules,
+        "plasticity": rule and {name: float(value) for name, value in rule._asdict().items()},
+    }
+
+
+def _described(space: Space) -> dict[str, Any]:
+    if isinstance(space, Dict | Tuple):
+        parts = space.items() if isinstance(space, Dict) else enumerate(space)
+        kind = "Dict" if isinstance(space, Dict) else "Tuple"
+        return {"type": kind, "parts": [(_literal(key), _described(part)) for key, part in parts]}
+    values = [] if isinstance(space, Box) else np.column_stack(spaces.choices(space)[::-1]).tolist()
+    real = space.dtype is not None and space.dtype.kind == "f"
+    return {
+        "type": spaces.to_json(space)["type"],
+        "shape": [int(side) for side in space.shape or ()],
+        "values": values,
+        "float": _FLOAT_CODES.get(str(space.dtype), "d") if real else None,
+    }
+
+
+def _literal(key: object) -> str | int:
+    """Any other object's `repr` could be code that the module can't run, or shouldn't."""
+    if type(key) not in (str, int):
+        raise NeatgymError(
+            f"a .py export can't hold the Dict key {key!r}: keys must be text or whole numbers"
+        )
+    assert isinstance(key, str | int)
+    return key

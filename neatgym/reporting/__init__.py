@@ -1,0 +1,27 @@
+"""`report`: a run's folder as one self-contained page."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from neatgym.environments import EnvMaker
+from neatgym.files import write_text
+from neatgym.reporting.page import page_text
+from neatgym.reporting.recording import record
+from neatgym.reporting.stored import read_run
+from neatgym.run_folder import REPORT
+from neatgym.tasks import Table
+
+
+def report(
+    run: str | os.PathLike[str], task: str | EnvMaker | Table | None = None, *, plugins: Iterable[object] = ()
+) -> Path:
+    """Write the report.html of a run, finished or not, and return its path.
+
+    If the run's env came from a function, pass that as `task` to get a recording.
+    """
+    folder = Path(run)
+    stored = read_run(folder)
+    recording = None if stored.policy is None else record(stored.policy, task, plugins)
+    write_text(folder / REPORT, page_text(stored, recording))
+    return folder / REPORT

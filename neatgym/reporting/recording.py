@@ -1,0 +1,59 @@
+"""The short recording in a report. Whatever goes wrong with it, the page is still written."""
+
+import base64
+import contextlib
+import io
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from neatgym.environments import EnvMaker
+from neatgym.errors import NeatgymError
+from neatgym.evaluation import Match
+from neatgym.policy import Policy
+from neatgym.staging import Frame, Watched, staged
+from neatgym.tasks import Table
+from neatgym.video import write_gif
+
+SEED = 0
+_SECONDS, _MOST_FPS = 6.0, 10
+_LONGEST_SIDE = 640
+_MOST_WORKING_SECONDS = 0.8
+"""A slow env gives a shorter recording."""
+
+
+class Recording(NamedTuple):
+    gif_base64: str = ""
+    watched: Watched | None = None
+    failure: str = ""
+
+
+def record(policy: Policy, task: str | EnvMaker | Table | None, plugins: Iterable[object]) -> Recording:
+    origin, gif = policy.origin, io.BytesIO()
+    try:
+        ground, keywords = Match(plugins=plugins).ground(policy) if task is None else (task, origin.env)
+        # Nobody asked for this rendering, so its warnings and prints mustn't get among a run's results.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            contextlib.redirect_stdout(sys.stderr),
+            staged(policy, ground, keywords, origin.max_steps) as stage,
+        ):
+            write_gif(_within_budget(stage.frames(SEED, _SECONDS, _MOST_FPS)), gif)
+    except NeatgymError as error:
+        return Recording(failure=str(error))
+    except (Exception, SystemExit) as error:
+        return Recording(failure=f"the environment raised {type(error).__name__}: {error}")
+    return Recording(base64.b64encode(gif.getvalue()).decode(), stage.watched)
+
+
+def _within_budget(frames: Iterator[Frame]) -> Iterator[Frame]:
+    deadline = None
+    for number, (image, seconds) in enumerate(frames):
+        yield Frame(image.reduce(max(1, max(image.size) // _LONGEST_SIDE)), seconds)
+        # The first frame and the first step pay for imports and compilation, so the clock starts after them.
+        if number == 1:
+            deadline = time.monotonic() + _MOST_WORKING_SECONDS
+        if deadline is not None and time.monotonic() > deadline:
+            return

@@ -1,0 +1,53 @@
+"""What a run's folder says. It may be a stranger's, so everything is checked."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from neatgym.checkpoint import CHECKPOINT, read_checkpoint, saved_history
+from neatgym.errors import NeatgymError
+from neatgym.files import read_text
+from neatgym.policy import Policy
+from neatgym.policy_file import CHAMPION, load_policy
+from neatgym.results import Generation
+from neatgym.run_folder import RESULT
+
+_MAX_RESULT_BYTES = 10_000_000
+
+
+class Totals(BaseModel):
+    solved: bool
+    seconds: float
+    steps: int
+    test_returns: list[float] = []
+
+
+class StoredRun(NamedTuple):
+    settings: dict[str, Any]
+    history: list[Generation]
+    totals: Totals
+    finished: bool
+    policy: Policy | None
+    """None if the run was stopped before it saved a champion."""
+
+
+def read_run(folder: Path) -> StoredRun:
+    path = folder / CHECKPOINT
+    if not path.is_file():
+        raise NeatgymError(f"{folder} is not a run folder: it has no {CHECKPOINT}")
+    saved = read_checkpoint(path)
+    try:
+        history = TypeAdapter(list[Generation]).validate_python(saved_history(saved))
+        totals = Totals(
+            solved=saved["solved"], seconds=saved["seconds"], steps=history[-1].steps if history else 0
+        )
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise NeatgymError(f"{path} is damaged: its history can't be read") from None
+    if finished := (folder / RESULT).exists():
+        try:
+            totals = Totals.model_validate_json(read_text(folder / RESULT, _MAX_RESULT_BYTES))
+        except ValidationError as error:
+            raise NeatgymError(f"{folder / RESULT} is damaged: {error.errors()[0]['msg']}") from None
+    policy = load_policy(folder) if (folder / CHAMPION).exists() else None
+    return StoredRun(saved["settings"], history, totals, finished, policy)
