@@ -8,7 +8,7 @@ from typing import Any
 
 from neatgym.arena import Arena
 from neatgym.checkpoint import CHECKPOINT, read_checkpoint, restore
-from neatgym.configuration import merged, read_config, resolve
+from neatgym.configuration import merged, name_of, read_config, resolve
 from neatgym.environments import EnvMaker, find_spec, stored_id
 from neatgym.errors import NeatgymError
 from neatgym.registry import SEAMS, Registry
@@ -19,7 +19,17 @@ from neatgym.training import Run
 
 DEFAULT_GENERATIONS = 1000
 _FROM_PYTHON = "<python>"
-_RESUMABLE = {"generations", "minutes", "workers", "route", "stop_when_solved", "test_episodes", *SEAMS}
+_RESUMABLE = {
+    "generations",
+    "minutes",
+    "workers",
+    "cluster",
+    "route",
+    "tree_megabytes",
+    "stop_when_solved",
+    "test_episodes",
+    *SEAMS,
+}
 
 TaskLike = str | EnvMaker | Task
 PathLike = str | os.PathLike[str]
@@ -40,6 +50,10 @@ def train(
     """
     registry = Registry(plugins)
     from_file = read_config(Path(config)) if config is not None else {}
+    if from_file.get("cluster") and "cluster" not in settings:
+        raise NeatgymError(
+            f"{config} names a cluster, but a file's word is no reason to connect: pass --cluster"
+        )
     name, found = _find_task(registry, task, from_file.get("task"))
     layers = {"generations": DEFAULT_GENERATIONS}, found.defaults, from_file, settings, {"task": name}
     with _started(found, registry, *layers) as run, contextlib.ExitStack() as stack:
@@ -83,12 +97,12 @@ def resume(
 
 
 def _continued(saved: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    settings, changes = dict(saved["settings"]), merged(changes)
+    settings, changes = saved["settings"] | {"cluster": None}, merged(changes)
     for seam in SEAMS.keys() & changes.keys():
-        given, name = changes.pop(seam)["name"], settings[seam]["name"]
-        if getattr(given, "__name__", given) != name and not callable(given):
-            raise NeatgymError(f"resume can't change the {seam} from {name!r} to {given!r}")
-        settings[seam] = settings[seam] | {"name": given}
+        old, new = settings[seam], settings[seam] | changes.pop(seam)
+        if (written := new | {"name": name_of(new["name"])}) != old:
+            raise NeatgymError(f"resume can't change the {seam} from {old} to {written}")
+        settings[seam] = new
     if changes.keys() & {"generations", "minutes"}:
         settings |= {"generations": None, "minutes": None}
     return settings | changes

@@ -88,6 +88,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
                 sum(entry.file_size for entry in archive.infolist()) <= path.stat().st_size,
                 "it is compressed",
             )
+            require(archive.testzip() is None, "a checksum is wrong")
         with np.load(path, allow_pickle=False) as arrays:
             text = arrays[_DOCUMENT].tobytes()
             check_format(json.loads(text), "checkpoint", path)
@@ -136,6 +137,7 @@ def _restore(run: "Run", saved: dict[str, Any]) -> None:
     ids, firsts, ends = population.sensors = Sensors(*(array.astype(np.int64) for array in saved["sensors"]))
     require(((ids >= 0) & (ids <= population.layout.inputs)).all(), "a sensor that doesn't exist")
     require(firsts.shape == ends.shape == (run.settings.population,), "sensors for another population")
+    require(((firsts >= 0) & (firsts <= ends) & (ends <= len(ids))).all(), "sensors out of order")
     population.mutator.next_innovation = int(saved["next_innovation"])
     for seam, strategy in run.strategies.items():
         strategy.state.clear()

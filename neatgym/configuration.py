@@ -14,6 +14,8 @@ from neatgym.settings import EvolutionSettings, validated
 from neatgym.strategies import Strategy
 
 MAX_CONFIG_BYTES = 50_000_000
+UNSET = "None"
+"""TOML has no null, and a setting that is left out would fall back to the task's default."""
 S = TypeVar("S", bound=EvolutionSettings)
 
 
@@ -26,7 +28,15 @@ def read_config(path: Path) -> dict[str, Any]:
         raise NeatgymError(f"{path} is empty: it holds no settings")
     # A config written by hand needs no stamp.
     check_format(stamp("config") | config, "config", path)
-    return {key: value for key, value in config.items() if key not in stamp("config")}
+    return swapped({key: value for key, value in config.items() if key not in stamp("config")}, UNSET, None)
+
+
+def swapped(table: Mapping[str, Any], old: object, new: object) -> dict[str, Any]:
+    """`table` with `new` in place of each value `old`, at any depth."""
+    return {
+        key: swapped(value, old, new) if isinstance(value, dict) else new if value == old else value
+        for key, value in table.items()
+    }
 
 
 def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,7 +59,7 @@ def merged(*layers: Mapping[str, Any]) -> dict[str, Any]:
 
 def as_options(strategy: object) -> dict[str, Any]:
     if isinstance(strategy, Strategy):
-        return {"name": type(strategy), **strategy.model_dump()}
+        return {"name": type(strategy), **strategy.model_dump(mode="json")}
     return dict(strategy) if isinstance(strategy, Mapping) else {"name": strategy}
 
 

@@ -22,7 +22,7 @@ def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
     try:
         if module:
             importlib.import_module(module)
-    except ImportError as error:
+    except (ImportError, TypeError) as error:
         raise NeatgymError(f"can't import the module of {env_id!r}: {error}") from None
     if name not in gymnasium.registry:
         message = unknown("task", name, [*other_names, *gymnasium.registry]).partition("; choose")[0]
@@ -45,10 +45,28 @@ def env_maker(env: str | EnvMaker, keywords: Mapping[str, Any]) -> EnvMaker:
     """A function that makes the env. Workers can be sent it: it holds the spec rather than the id."""
     if callable(env):
         return functools.partial(_call, env, **keywords)
-    spec = find_spec(env)
+    return functools.partial(_make, _sendable(find_spec(env)), **keywords)
+
+
+def with_registration(make: EnvMaker, env: gymnasium.Env) -> EnvMaker:
+    """`make`, for workers that don't know the id from which it made `env`, such as one from a script."""
+    spec = env.unwrapped.spec
+    if spec is None or spec.id not in gymnasium.registry:
+        return make
+    return functools.partial(_register_and_call, _sendable(gymnasium.registry[spec.id]), make)
+
+
+def _sendable(spec: EnvSpec) -> EnvSpec:
+    """With the creator itself in place of a name that another process can't import."""
     if isinstance(spec.entry_point, str) and spec.entry_point.startswith(("__main__:", "neatgym_plugin_")):
-        spec = dataclasses.replace(spec, entry_point=load_env_creator(spec.entry_point))
-    return functools.partial(_make, spec, **keywords)
+        creator: Any = load_env_creator(spec.entry_point)
+        return dataclasses.replace(spec, entry_point=creator)
+    return spec
+
+
+def _register_and_call(spec: EnvSpec, make: EnvMaker) -> gymnasium.Env:
+    gymnasium.registry.setdefault(spec.id, spec)
+    return make()
 
 
 def _call(function: EnvMaker, /, **keywords: Any) -> gymnasium.Env:
@@ -89,6 +107,12 @@ def peel(env: gymnasium.Env) -> tuple[gymnasium.Env, int | None]:
             limits.append(env._max_episode_steps)
         env = env.env  # type: ignore[attr-defined]
     return env, min(limits, default=None)
+
+
+def inner_limit(env: gymnasium.Env) -> int:
+    """The first time limit under any wrappers at all, or 0."""
+    bare, limit = peel(env)
+    return limit or (inner_limit(bare.env) if isinstance(bare, gymnasium.Wrapper) else 0)
 
 
 def offers(env: gymnasium.Env, method: str) -> bool:

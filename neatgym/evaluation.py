@@ -12,7 +12,6 @@ from neatgym.environments import EnvMaker, stored_id
 from neatgym.errors import NeatgymError
 from neatgym.expression import express
 from neatgym.genomes import Genomes
-from neatgym.interface import Interface
 from neatgym.policy import Policy
 from neatgym.policy_file import load_policy
 from neatgym.registry import Registry
@@ -50,32 +49,20 @@ class Match:
             return self.task, dict(self.env)
         if origin.env_id is not None:
             return stored_id(origin.env_id), origin.env | dict(self.env)
-        if task := registry.entries["task"].get(origin.task):
+        if origin.task and (task := registry.entries["task"].get(origin.task)):
             return task.table or task.env, origin.env | dict(self.env)
         raise NeatgymError(
-            "this policy's task has no registered id or name: give its env as task, or its plugin with --plugin"
+            "this policy's task has no registered id or name: "
+            "give its env as task, or its plugin with --plugin"
         )
 
     def returns(self, policy: Policy, genomes: Genomes) -> np.ndarray:
         """(genomes, episodes), with each genome in the place of the policy's own."""
         with Arena(*self.ground(policy), policy.origin.max_steps if self.task is None else None) as arena:
-            check_fit(policy, arena.observation_space, arena.action_space)
+            policy.interface.check_fit(arena.observation_space, arena.action_space)
             arena.connect(policy.interface, self.workers)
             starts = [Start(self.seed + episode) for episode in range(self.episodes)]
             return arena.play(express(genomes, policy.layout, policy.plasticity), starts).episodes["return"]
-
-
-def check_fit(policy: Policy, observation_space: Any, action_space: Any) -> None:
-    mine, theirs = policy.interface, Interface(observation_space, action_space, policy.interface.per_row)
-    if (mine.rows, mine.input_shape, mine.heads.tolist()) != (
-        theirs.rows,
-        theirs.input_shape,
-        theirs.heads.tolist(),
-    ):
-        raise NeatgymError(
-            f"the policy takes observations shaped {mine.input_shape} and acts in {mine.action_space}, "
-            f"but this environment has {theirs.input_shape} and {action_space}"
-        )
 
 
 def as_policy(policy: PolicyLike) -> Policy:

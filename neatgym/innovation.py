@@ -29,7 +29,7 @@ def _slot(table: np.ndarray, links: np.ndarray, index: int) -> int:
         if held.source == link.source and held.target == link.target:
             break
         slot = (slot + 1) & last
-    return slot
+    return int(slot)
 
 
 @kernel

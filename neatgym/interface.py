@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple, flatdim, flatten
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim, flatten
 
 from neatgym import spaces
 from neatgym.acting import BEST, HEAD, IDLE, REAL, SIGN, WHOLE, Codec, Lanes
@@ -16,6 +16,7 @@ from neatgym.settings import MAX_INPUTS
 
 OPEN_BOUND = 1e30
 """Environments write "no bound" as the largest float as often as they write infinity."""
+_OPEN_WHOLE_BOUND = 2**31 - 1
 
 
 class Interface:
@@ -52,6 +53,16 @@ class Interface:
             if np.shape(values) != (self.inputs,):
                 raise NeatgymError(f"{name} needs {self.inputs} numbers, one an input, not {np.size(values)}")
         self.offset, self.scale = np.array(offset, np.float64), np.array(scale, np.float64)
+
+    def check_fit(self, observation_space: Space, action_space: Space) -> None:
+        """Refuse an environment whose spaces a network with this interface can't play."""
+        other = Interface(observation_space, action_space, self.per_row)
+        same_inputs = (self.rows, self.input_shape) == (other.rows, other.input_shape)
+        if not (same_inputs and self.heads.tolist() == other.heads.tolist()):
+            raise NeatgymError(
+                f"the policy takes observations shaped {self.input_shape} and acts in {self.action_space}, "
+                f"but this environment has {other.input_shape} and {action_space}"
+            )
 
     def codec(self) -> Codec:
         # Padded, so that two threads never write to one cache line.
@@ -111,6 +122,9 @@ def _mask_parts(space: Space, mask: Any) -> Iterator[Any]:
     elif isinstance(space, MultiBinary) and mask is not None:
         # Gymnasium's 0 and 1 force that value, and 2 leaves the choice open.
         yield np.column_stack([np.ravel(mask) != 1, np.ravel(mask) != 0])
+    elif isinstance(space, MultiDiscrete) and space.nvec.ndim > 1 and isinstance(mask, tuple):
+        for index, part in enumerate(mask):
+            yield from _mask_parts(space[index], part)  # type: ignore[call-overload]
     elif not isinstance(space, Box):
         yield from [np.ones(spaces.choices(space)[0].sum())] if mask is None else mask
 
@@ -121,9 +135,10 @@ def _heads(action_space: Space, per_row: bool) -> np.ndarray:
         part = np.zeros(math.prod(leaf.shape or ()), HEAD)
         if isinstance(leaf, Box):
             low, high = leaf.low.ravel().astype(np.float64), leaf.high.ravel().astype(np.float64)
-            part["kind"] = REAL if np.issubdtype(leaf.low.dtype, np.floating) else WHOLE
-            part["low"] = np.where(leaf.bounded_below.ravel() & (low > -OPEN_BOUND), low, -np.inf)
-            part["high"] = np.where(leaf.bounded_above.ravel() & (high < OPEN_BOUND), high, np.inf)
+            real = np.issubdtype(leaf.low.dtype, np.floating)
+            part["kind"], far = (REAL, OPEN_BOUND) if real else (WHOLE, _OPEN_WHOLE_BOUND)
+            part["low"] = np.where(low > -far, low, -np.inf)
+            part["high"] = np.where(high < far, high, np.inf)
         else:
             part["count"], part["low"] = spaces.choices(leaf)
             part["kind"] = np.where((part["count"] == 2) & (not per_row), SIGN, BEST)

@@ -108,9 +108,8 @@ def found(layout: Layout, structure: Structure, population: int, rng: np.random.
 def _layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
     """The nodes of each hidden layer, and last the first module's outputs."""
     sizes = [*structure.hidden, layout.module_width]
-    first_ids = [*itertools.accumulate(structure.hidden, initial=layout.first_hidden)][:-1] + [
-        layout.inputs + 1
-    ]
+    *hidden_ids, _ = itertools.accumulate(structure.hidden, initial=layout.first_hidden)
+    first_ids = [*hidden_ids, layout.inputs + 1]
     floor = layout.sensor_positions[:-1, 1].max()
     layers = []
     for number, (size, first_id) in enumerate(zip(sizes, first_ids, strict=True), 1):

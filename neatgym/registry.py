@@ -76,6 +76,8 @@ class Registry:
             marked = self.manager.parse_hookimpl_opts(plugin, name)
             if marked and (marked.get("specname") or name) not in hooks:
                 raise NeatgymError(unknown("hook", name, hooks))
+            if name in hooks and not marked:
+                raise NeatgymError(f"the hook {name} lacks the decorator @neatgym.hookimpl")
         name = str(id(plugin))
         try:
             self.manager.register(plugin, name)

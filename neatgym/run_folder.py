@@ -7,12 +7,12 @@ import json
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import filelock
 import tomli_w
 
 from neatgym.checkpoint import CHECKPOINT, save_checkpoint
+from neatgym.configuration import UNSET, swapped
 from neatgym.errors import NeatgymError
 from neatgym.files import write_text
 from neatgym.formats import stamp
@@ -22,7 +22,7 @@ from neatgym.results import Generation, Result
 from neatgym.settings import Settings
 from neatgym.training import Run
 
-CONFIG, HISTORY, RESULT = "config.toml", "history.csv", "result.json"
+CONFIG, HISTORY, RESULT, REPORT = "config.toml", "history.csv", "result.json", "report.html"
 _LOCK = ".lock"
 _LEAST_SECONDS_BETWEEN_SAVES = 1.0
 _MOST_TIME_SPENT_SAVING = 0.01
@@ -58,17 +58,9 @@ def locked(folder: Path) -> Iterator[None]:
 def config_text(settings: Settings) -> str:
     try:
         json.dumps(settings.env)
-        return tomli_w.dumps(stamp("config") | _without_none(settings.model_dump()))
+        return tomli_w.dumps(stamp("config") | swapped(settings.model_dump(), None, UNSET))
     except TypeError as error:
         raise NeatgymError(f"a saved run's settings must be plain data: {error}") from None
-
-
-def _without_none(table: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _without_none(value) if isinstance(value, dict) else value
-        for key, value in table.items()
-        if value is not None
-    }
 
 
 class Recorder:
@@ -82,7 +74,8 @@ class Recorder:
     def neatgym_run_start(self, run: Run) -> None:
         save_checkpoint(run, self._folder / CHECKPOINT)
         write_text(self._folder / CONFIG, config_text(run.settings))
-        (self._folder / RESULT).unlink(missing_ok=True)
+        for outdated in (RESULT, REPORT):
+            (self._folder / outdated).unlink(missing_ok=True)
 
     @hookimpl(tryfirst=True)
     def neatgym_generation_end(self, run: Run) -> None:
@@ -99,6 +92,9 @@ class Recorder:
         summary = result.summary() | {"test_returns": result.test_returns}
         del summary["run"]
         write_text(self._folder / RESULT, json.dumps(summary) + "\n")
+        from neatgym.reporting import report
+
+        report(self._folder, run.task.table or run.task.final_env or run.task.env)
 
     def _write_views(self, run: Run, result: Result | None = None) -> None:
         table = io.StringIO()

@@ -72,7 +72,7 @@ class Selection(Strategy):
     """Whether `fitness` may be shaped (genomes, objectives)."""
 
     def select(self, genomes: Genomes, fitness: np.ndarray, rng: np.random.Generator) -> Parents:
-        """Elites and couples that add up to `genomes.size`. Higher fitness is better, at any sign and scale."""
+        """Elites and couples that add up to `genomes.size`. Higher is better, at any sign and scale."""
         raise NotImplementedError
 
 
@@ -110,9 +110,13 @@ class Lab(Protocol):
     def learn(self, genomes: Genomes, plasticity: Plasticity) -> Genomes:
         """Play one episode each under `plasticity`, and keep the weights that it ends with."""
 
+    def mend(self, genomes: Genomes, tries: int, lead: float) -> Genomes:
+        """As `mutate`, but the best of `tries`: the one that first acts otherwise about `lead` steps before
+        the end of the unmutated genome's episode. That episode is played once, and the tries play none."""
+
 
 class Weights(Strategy):
-    """Sets `genomes.links["weight"]`, in place. A payload of its own, one for each genome, goes in `state`."""
+    """Sets `genomes.links["weight"]`, in place. Each genome's own payload, if any, goes in `state`."""
 
     def start(self, genomes: Genomes, rng: np.random.Generator) -> None:
         """Give the first generation its weights."""

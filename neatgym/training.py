@@ -49,8 +49,15 @@ class Run:
                 f"the fitness {settings.fitness['name']!r} has several objectives, "
                 f"which the selection {settings.selection['name']!r} can't weigh"
             )
+        if task.final_env is not None:
+            # Now, rather than when the search is over.
+            with Arena(task.final_env, settings.env, None) as real:
+                self.interface.check_fit(real.observation_space, real.action_space)
         self.population = Population(Setup(settings, layout, has_task=True), strategies)
-        arena.connect(self.interface, settings.workers, settings.route == "plain")
+        tree_megabytes = settings.tree_megabytes if settings.deterministic else None
+        arena.connect(
+            self.interface, settings.workers, settings.route == "plain", settings.cluster, tree_megabytes
+        )
         self.scorer = Scorer(arena, fitness, settings, selection.handles_objectives)
         spec = arena.env and arena.env.spec
         test = task.solved
@@ -116,7 +123,7 @@ class Run:
         )
 
     def _deadline(self, share_of_finals: float) -> float:
-        """When so much of the finals should be over. Only a task with a `final_env` sets time aside for them."""
+        """When so much of the finals should be over. Only a `final_env` has time set aside for them."""
         if self.settings.minutes is None:
             return math.inf
         reserve = self.settings.final_share * (self.task.final_env is not None)
@@ -137,7 +144,9 @@ class Run:
             steps = self.arena.steps
         else:
             with Arena(self.task.final_env, settings.env, self.arena.max_steps) as real:
-                real.connect(self.interface, settings.workers or cores(), settings.route == "plain")
+                real.connect(
+                    self.interface, settings.workers or cores(), settings.route == "plain", settings.cluster
+                )
                 layout, finalists = self.population.layout, self.judge.champions
                 policy = self.policy(
                     finals.choose(finalists, real, self.scorer, layout, settings, self._deadline(0.6))

@@ -23,6 +23,7 @@ class Compiled(NamedTuple):
 
     step: Callable[..., tuple[float, bool]]
     constants: np.ndarray
+    """The same in every episode: whatever `reset` varies belongs in `state`."""
     state: np.ndarray
     """The whole state, as the last `reset` or `step` left it."""
     info: Mapping[str, int]
@@ -69,7 +70,7 @@ class CompiledEnv(gymnasium.Env[np.ndarray, Any]):
         return False
 
     def _info(self) -> dict[str, Any]:
-        info = {name: self.state.item(index) for name, index in self.info_indices.items()}
+        info: dict[str, Any] = {name: self.state.item(index) for name, index in self.info_indices.items()}
         if self._mask.size:
             info["action_mask"] = self._mask.copy()
         return info

@@ -30,7 +30,8 @@ def parser() -> argparse.ArgumentParser:
     def command(name: str, summary: str, *options: str, json: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
         for option in options:
-            sub.add_argument(f"--{option}", **{"metavar": "N"} | _OPTIONS[option])
+            keywords: dict[str, Any] = {"metavar": "N"} | _OPTIONS[option]
+            sub.add_argument(f"--{option}", **keywords)
         sub.add_argument(
             "--plugin", dest="plugins", action="append", metavar="FILE_OR_MODULE", help="load a plugin"
         )
@@ -46,7 +47,9 @@ def parser() -> argparse.ArgumentParser:
         train.add_argument(f"--{seam}", metavar="NAME", help=meaning)
     add_set(train, "any setting, such as episodes=3 or env.length=0.5")
 
-    resume = command("resume", "go on with a run that was stopped", "generations", "minutes", "workers")
+    resume = command(
+        "resume", "go on with a run that was stopped", "generations", "minutes", "workers", "cluster"
+    )
     resume.add_argument("run", metavar="RUN", help="the run's folder")
     add_set(resume, "a setting that may change, such as stop_when_solved=false")
 
@@ -62,7 +65,9 @@ def parser() -> argparse.ArgumentParser:
     play.add_argument("--record", metavar="FILE", help="write a .gif or an .mp4 in place of opening a window")
     play.add_argument("--seconds", type=float, metavar="S", help="stop after this much of the episode")
 
-    compare = command("compare", "run every combination of strategies on the same seeds", *_OPTIONS)
+    unseeded = (option for option in _OPTIONS if option != "seed")
+    compare = command("compare", "run every combination of strategies on the same seeds", *unseeded)
+    compare.add_argument("--seed", type=int, metavar="N", help="the first seed (default: 0)")
     compare.add_argument("task", metavar="TASK", help="a name from `neatgym list`, or a Gymnasium id")
     for seam, meaning in _SEAMS.items():
         compare.add_argument(f"--{seam}", metavar="A,B", help=meaning)

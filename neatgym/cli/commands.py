@@ -1,13 +1,15 @@
 """What each command does. Results go to stdout, and progress to stderr."""
 
+import contextlib
 import inspect
 import itertools
 import json
+import os
 import re
 import shlex
 import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from neatgym.cli.progress import Progress
 from neatgym.configuration import merged
 from neatgym.errors import NeatgymError, unknown
 from neatgym.results import Result
+from neatgym.run_folder import REPORT
 
 Assignments = Sequence[dict[str, Any]]
 
@@ -32,9 +35,8 @@ def train(
     if task is None and config is None:
         raise NeatgymError("name a task, as in `neatgym train cartpole`; `neatgym list` shows them")
     settings = settings_from(flags, assignments)
-    with Progress() as progress:
-        out = out or new_folder(task or "run")
-        result = neatgym.train(task, out=out, config=config, plugins=[*plugins, progress], **settings)
+    with claimed_folder(task or "run", out) as folder, Progress() as progress:
+        result = neatgym.train(task, out=folder, config=config, plugins=[*plugins, progress], **settings)
     _print_result(result, as_json)
 
 
@@ -68,6 +70,27 @@ def new_folder(task: str) -> Path:
     )
 
 
+@contextlib.contextmanager
+def claimed_folder(task: str, out: str | Path | None) -> Iterator[Path]:
+    """`out`, or a new one: made at once, so that commands which start together each get their own."""
+    if out:
+        yield Path(out)
+        return
+    while True:
+        folder = new_folder(task)
+        try:
+            folder.mkdir(parents=True)
+            break
+        except OSError as error:
+            if not folder.is_dir():
+                raise NeatgymError(f"can't write to {folder}: {error.strerror}") from None
+    try:
+        yield folder
+    finally:
+        with contextlib.suppress(OSError):
+            os.removedirs(folder)
+
+
 def _print_result(result: Result, as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.summary()))
@@ -78,18 +101,24 @@ def _print_result(result: Result, as_json: bool) -> None:
     )
     policy = result.policy
     print(
-        f"Best fitness {result.best_fitness:,.6g}. The champion: {len(policy.hidden_nodes)} hidden nodes, {policy.link_count} links."
+        f"Best fitness {result.best_fitness:,.6g}. "
+        f"The champion: {len(policy.hidden_nodes)} hidden nodes, {policy.link_count} links."
     )
     if policy.formula:
         print(f"Its formula: {policy.formula}")
     if result.test_returns:
         print(f"On test seeds: {_described(result.test_returns)}")
-    print(f"Saved in {result.run}. Score it with: neatgym eval {shlex.quote(str(result.run))}")
+    print(f"Saved in {result.run}. The report: {Path(str(result.run), REPORT)}")
+    folder = shlex.quote(str(result.run))
+    print(f"Score it with: neatgym eval {folder}")
+    if result.route != "table":
+        print(f"Watch it with: neatgym play {folder}")
 
 
 def _described(returns: list[float]) -> str:
     spread = f", from {min(returns):,.6g} to {max(returns):,.6g}" if len(returns) > 1 else ""
-    return f"mean return {statistics.fmean(returns):,.6g} over {len(returns)} episode{'s' * (len(returns) > 1)}{spread}"
+    episodes = f"{len(returns)} episode{'s' * (len(returns) > 1)}"
+    return f"mean return {statistics.fmean(returns):,.6g} over {episodes}{spread}"
 
 
 def env_keywords(assignments: Assignments) -> dict[str, Any]:

@@ -88,6 +88,7 @@ class Progress:
 
 def _lines(row: "Generation", seconds: float) -> tuple[str, str]:
     return (
-        f"generation {row.generation}  best {row.best:,.6g}  mean {row.mean:,.6g}  champion {row.champion:,.6g}",
+        f"generation {row.generation}  best {row.best:,.6g}  mean {row.mean:,.6g}  "
+        f"champion {row.champion:,.6g}",
         f"species {row.species}  links {row.links:.1f}  steps {row.steps:,}  {seconds:.1f} s",
     )

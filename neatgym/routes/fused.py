@@ -71,7 +71,7 @@ class FusedRoute:
         count, indices = len(jobs.start_of), np.array([*info.values()], np.int64)
         numbers = np.empty((count, 2 + len(info)))
         quiet = np.full((count, self._interface.inputs * jobs.watching), np.inf, np.float32)
-        constants = np.require(constants, np.float64, "CW")
+        constants = np.require(constants, np.float64, ["C", "W"])
         batch = _Batch(constants, states, lanes, jobs.start_of, jobs.max_steps, indices, numbers, quiet)
         self._spread(step, jobs.wiring, batch)
         columns = dict(zip(info, numbers.T[2:], strict=True)) | {
