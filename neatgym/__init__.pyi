@@ -1,3 +1,4 @@
+from . import testing as testing
 from .activation import Plasticity as Plasticity
 from .api import resume as resume
 from .api import train as train
@@ -23,6 +24,7 @@ from .playing import play as play
 from .policy import Policy as Policy
 from .policy_file import load_policy as load_policy
 from .registry import Registry as Registry
+from .reporting import report as report
 from .results import Generation as Generation
 from .results import Result as Result
 from .settings import Positive as Positive

@@ -17,9 +17,9 @@ class GeneticProgram(neatgym.Weights):
 
     crossover: neatgym.Share = 0.9
     mutation: neatgym.Share = 0.1
-    start_depth: Annotated[int, Field(ge=1, le=100)] = 6
+    start_depth: Annotated[int, Field(ge=1, le=100)] = 8
     max_depth: Annotated[int, Field(ge=1, le=100)] = 15
-    max_size: Annotated[int, Field(ge=3, le=10_000)] = 64
+    max_size: Annotated[int, Field(ge=3, le=10_000)] = 255
     limit: Annotated[float, Field(gt=0, le=1e6)] = 30.0
 
     def check(self) -> None:
