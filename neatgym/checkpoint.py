@@ -147,5 +147,5 @@ def _restore(run: "Run", saved: dict[str, Any]) -> None:
         Contender(genomes(genome, 1), plasticity and Plasticity(*plasticity), *rest)
         for genome, plasticity, *rest in saved["champions"]
     ]
-    judge.last_tried = saved["last_tried"] and genomes(saved["last_tried"], 1)
+    judge.last_tried = [genomes(tried, 1) for tried in saved["last_tried"]]
     judge.solved = bool(saved["solved"])

@@ -79,5 +79,5 @@ class Evolution:
         if merit[best] > self.best_fitness:
             self.best_fitness = float(merit[best])
             self._champion = self.genomes.take([best]), population.weights.describe(best)
-        population.breed(scores)
+        population.breed(population.select(scores), scores)
         self._asked = False

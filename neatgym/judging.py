@@ -43,11 +43,11 @@ class _Trial:
         self._rng = self._rng or seeds.generator(self._seed, seeds.CONFIRMATION, self._generation)
         options = [None] * episodes if isinstance(episodes, int) else episodes
         starts = list(map(Start, seeds.for_episodes(self._rng, seeds.CONFIRMATION, len(options)), options))
-        return rows(self._arena.play(self._wiring, starts, max_steps).episodes, 0)
+        return rows(self._arena.play(self._wiring, starts, max_steps, from_reset=True).episodes, 0)
 
 
 class Judge:
-    """Each generation's best challenges the champion: on validation seeds, unless the task is deterministic."""
+    """Each generation's best challenges the champion: on validation seeds, if the task has chance."""
 
     def __init__(
         self,
@@ -67,13 +67,16 @@ class Judge:
         self._starts = starts_for(settings, seeds.VALIDATION, settings.validation_episodes)
         self.champions: list[Contender] = []
         """The last few, oldest first."""
-        self.last_tried: Genomes | None = None
+        self.last_tried: list[Genomes] = []
         self.solved = False
 
-    def consider(self, contender: Contender, generation: int) -> None:
-        if self.last_tried is not None and _same(contender.genome, self.last_tried):
-            return
-        self.last_tried = contender.genome
+    def consider(self, contenders: list[Contender], generation: int) -> None:
+        for contender in contenders:
+            if not any(_same(contender.genome, tried) for tried in self.last_tried):
+                self._try(contender, generation)
+        self.last_tried = [contender.genome for contender in contenders]
+
+    def _try(self, contender: Contender, generation: int) -> None:
         wiring = express(contender.genome, self._layout, contender.plasticity)
         validated = contender if self._settings.deterministic else self._validate(contender, wiring)
         if validated is None:

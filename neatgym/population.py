@@ -34,7 +34,7 @@ class Population:
         """Where the first genomes of this generation stood in the last one."""
         self.species_count = 1
         structure = self.settings.structure
-        rng = seeds.generator(self.settings.seed, seeds.FOUNDING)
+        rng = self._rng = seeds.generator(self.settings.seed, seeds.FOUNDING)
         self.genomes = found(self.layout, structure, self.settings.population, rng)
         self.weights.start(self.genomes, rng)
         self.mutator = Mutator(self.layout, structure, self.settings.recurrent, self.genomes)
@@ -49,10 +49,16 @@ class Population:
             )
         return Networks(self.genomes, self.layout, self.weights.plasticity())
 
-    def breed(self, fitness: np.ndarray) -> None:
-        rng = seeds.generator(self.settings.seed, seeds.BREEDING, self.generation)
-        parents = self._checked(self.selection.select(self.genomes, fitness, rng))
+    def select(self, fitness: np.ndarray) -> Parents:
+        self._rng = seeds.generator(self.settings.seed, seeds.BREEDING, self.generation)
+        return self._checked(self.selection.select(self.genomes, fitness, self._rng))
+
+    def breed(self, parents: Parents, fitness: np.ndarray) -> None:
+        rng = self._rng
         matings = _matings(parents, fitness)
+        # A tie gives the child both parents' links, which could pass the cap.
+        counts, cap = self.genomes.link_counts, self.settings.structure.max_links
+        matings.tied[counts[matings.fitter] + counts[matings.other] > cap] = False
         self.elites, spared = parents.elites, len(parents.elites)
         self.sensors = Sensors(self.sensors.ids, *(column[matings.fitter] for column in self.sensors[1:]))
         children = cross(self.genomes, matings, rng)
@@ -107,7 +113,7 @@ class Population:
             raise NeatgymError(f"{blame} must give each of the {size} genomes a species of 0 or more")
         if not 0 <= parents.reborn <= len(first):
             raise NeatgymError(f"{blame} wants {parents.reborn} of its {len(first)} children reborn")
-        return Parents(elites, first, second, species, parents.reborn)
+        return Parents(elites, first, second, species, parents.reborn, parents.challenger)
 
 
 def _matings(parents: Parents, fitness: np.ndarray) -> Matings:

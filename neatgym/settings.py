@@ -35,13 +35,13 @@ class Structure(Model):
     start_links: Annotated[int, Field(ge=0)] | None = None
     activations: list[ActivationName] = Field(["algebraic"], min_length=1)
     fixed: bool = False
-    add_link: _Rate = 0.3
-    add_node: _Rate = 0.1
-    remove_link: Share = 0.01
+    add_link: _Rate = 0.7
+    add_node: _Rate = 0.12
+    remove_link: Share = 0.015
     remove_node: Share = 0.01
     toggle_link: _Rate = 0.01
     change_activation: _Rate = 0.1
-    new_weight: Positive = 1.0
+    new_weight: Positive = 0.7
     link_share: Share | None = None
     split_share: Share | None = None
     max_links: Annotated[int, Field(ge=1, le=MAX_GENES)] = 100_000
@@ -54,7 +54,7 @@ class EvolutionSettings(Model):
     """What evolution needs, whatever scores the networks."""
 
     seed: Annotated[int, Field(ge=0, lt=2**63)]
-    population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 150
+    population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 60
     recurrent: bool = False
     structure: Structure = Field(default_factory=Structure)
     selection: dict[str, Any] = {"name": "species"}

@@ -63,6 +63,8 @@ class Parents(NamedTuple):
     """The species of each genome in this generation, if the selection forms any."""
     reborn: int = 0
     """So many of the last children start again from a first generation's structure."""
+    challenger: int | None = None
+    """The best genome of a search that runs beside the best one. It too is tested for having solved the task."""
 
 
 class Selection(Strategy):

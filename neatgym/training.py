@@ -94,10 +94,11 @@ class Run:
         population, weights = self.population, self.population.weights
         genomes = population.genomes = weights.practise(population.genomes, Practice(population, self.arena))
         scored = self.scorer.score(population.express().wiring, population.generation)
-        self.judge.consider(self._contender(scored), population.generation)
+        parents = population.select(scored.fitness)
+        self.judge.consider(self._contenders(scored, parents.challenger), population.generation)
         if scored.quiet.size:
             population.notice(scored.quiet)
-        population.breed(scored.fitness)
+        population.breed(parents, scored.fitness)
         self.scorer.remember(scored, population.elites)
         self.history.append(
             Generation(
@@ -115,12 +116,19 @@ class Run:
             )
         )
 
-    def _contender(self, scored: Scored) -> Contender:
-        best, weights = scored.best, self.population.weights
-        genome, episodes = self.population.genomes.take([best]), rows(scored.episodes, [best])
-        return Contender(
-            genome, weights.plasticity(), weights.describe(best), episodes, float(scored.merit[best])
-        )
+    def _contenders(self, scored: Scored, challenger: int | None) -> list[Contender]:
+        genomes, weights = self.population.genomes, self.population.weights
+        return [
+            Contender(
+                genomes.take([index]),
+                weights.plasticity(),
+                weights.describe(index),
+                rows(scored.episodes, [index]),
+                float(scored.merit[index]),
+            )
+            for index in ([scored.best] if challenger in (None, scored.best) else [scored.best, challenger])
+            if index is not None
+        ]
 
     def _deadline(self, share_of_finals: float) -> float:
         """When so much of the finals should be over. Only a `final_env` has time set aside for them."""

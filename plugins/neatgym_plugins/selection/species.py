@@ -6,114 +6,142 @@ import numpy as np
 from pydantic import Field
 
 import neatgym
+from neatgym_plugins.selection.speciation import REFUGE, assign, pick_representatives
 
-_NOBODY = -1
-_REFUGE = 0
+_Coefficient = Annotated[float, Field(ge=0, le=1e6)]
+_NEWCOMERS = REFUGE + 1
+_SLOTS_A_SPECIES = 3
 _THRESHOLD_STEP = 1.15
+_SIZE_FOR_AN_ELITE = 6
+_SIZE_FOR_A_RESTART = 16
 
 
 class Species(neatgym.Selection):
-    """Species with fitness sharing and stagnation. Only the order of the fitnesses counts."""
+    """Species with fitness sharing, stagnation and elitism. A search that stalls starts again beside its best."""
 
-    excess: Annotated[float, Field(ge=0)] = 1.0
-    disjoint: Annotated[float, Field(ge=0)] = 1.0
-    weight: Annotated[float, Field(ge=0)] = 0.4
+    excess: _Coefficient = 1.0
+    disjoint: _Coefficient = 1.0
+    weight: _Coefficient = 0.35
     threshold: neatgym.Positive = 1.0
     adapt_threshold: bool = True
-    target: Annotated[int, Field(ge=1, le=1000)] = 5
-    pressure: Annotated[float, Field(ge=0, le=100)] = 2.0
-    survival: Annotated[float, Field(gt=0, le=1)] = 0.2
+    target: Annotated[int, Field(ge=1, le=1000)] = 4
+    pressure: Annotated[float, Field(ge=0, le=100)] = 6.0
+    survival: Annotated[float, Field(gt=0, le=1)] = 0.14
+    elitism: Annotated[float, Field(ge=0, lt=1)] = 0.15
     stagnation: Annotated[int, Field(ge=1)] = 15
-    elite_size: Annotated[int, Field(ge=1)] = 5
     crossover: neatgym.Share = 0.5
     interspecies: neatgym.Share = 0.001
-    x_elite: float = 0.0
-    x_skew: float = 1.0
-    patience: int = 10
-    progress: float = 0.05
-    refuge: float = 0.2
-    x_age: float = 0.5
+    patience: Annotated[int, Field(ge=0)] = 18
+    progress: neatgym.Share = 0.04
+    refuge: Annotated[float, Field(ge=0, le=0.9)] = 0.2
 
-    def select(self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator) -> neatgym.Parents:
+    def select(
+        self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator
+    ) -> neatgym.Parents:
         species = self._speciate(genomes, rng)
         # Best first. On a tie the child goes before the elite, so that a plateau is crossed by drift.
         ranking = fitness.argsort(kind="stable")[::-1]
-        active = ranking[species[ranking] != _REFUGE]
-        restart = len(fitness) >= 8 and self._stalled(fitness[active[:max(1, len(fitness) // 8)]].mean())
-        groups = species
-        if restart:
-            groups = np.where(species == species[ranking[0]], _REFUGE, 1)
-            self.state["best"][:] = -np.inf
-        members = ranking[groups[ranking].astype(np.int16).argsort(kind="stable")]
-        sizes = np.bincount(groups, minlength=len(self.state["best"]))
-        firsts = sizes.cumsum() - sizes
-        champions = members[np.minimum(firsts, len(members) - 1)]
-        leader = groups[active[0]]
-        sheltered = max(1, round(self.refuge * len(fitness))) * (sizes[_REFUGE] > 0)
-        if restart:
-            places = np.zeros(len(sizes), np.int64)
-            places[1] = len(fitness) - sheltered
-        else:
-            thriving = self._thriving(fitness[champions], sizes, leader)
-            places = _apportion(thriving * self._shared_fitness(fitness, active, species, sizes), len(fitness) - sheltered, leader)
-        places[_REFUGE] = sheltered
-        keeps_elite = (places > 0) & (sizes > self.elite_size)
-        keeps_elite[leader] = keeps_elite[_REFUGE] = True
-        keeps_elite[1] &= not restart
-        kept = keeps_elite * np.minimum(np.maximum(1, (self.x_elite * np.minimum(sizes, places)).astype(int)), places)
-        home = np.arange(len(sizes)).repeat(places - kept)
-        mating = np.ceil(self.survival * sizes)[home]
-        draws = rng.random((4, len(home)))
-        first, second = members[np.minimum(len(members) - 1, firsts[home] + (draws[:2] ** self.x_skew * mating).astype(np.int64))]
-        abroad = (draws[2] < self.interspecies).nonzero()[0]
-        second[abroad] = active[(draws[0, abroad] * self.survival * len(active)).astype(int)]
-        elites = np.concatenate([members[f:f + k] for f, k in zip(firsts, kept)])
-        self.state["species"] = np.concatenate([groups[elites], home])
-        return neatgym.Parents(elites, first, np.where(draws[3] < self.crossover, second, first), species, int(places[1]) * restart)
-
-    def _stalled(self, level):
-        origin, mark, age, marked = self.state.get("epoch", np.zeros(4)).tolist()
-        if age == 0:
-            origin = mark = level
-        elif level - mark > self.progress * (mark - origin):
-            mark, marked = level, age
-        stalled = self.patience > 0 and age - marked >= self.patience + self.x_age * marked
-        self.state["epoch"] = np.array([origin, mark, age + 1, marked]) * (not stalled)
-        return stalled
+        searching = ranking[species[ranking] != REFUGE]
+        if self._has_stalled(fitness[searching[: len(fitness) // 8]]):
+            return self._restart(ranking, species, rng)
+        sizes, leader = np.bincount(species, minlength=len(self.state["best"])), species[searching[0]]
+        sheltered = self._refuge_places(len(fitness)) if sizes[REFUGE] else 0
+        claims = self._claims(fitness[searching[::-1]], species[searching[::-1]], sizes, leader)
+        places = _apportion(claims, len(fitness) - sheltered, leader)
+        places[REFUGE] = sheltered
+        parents = self._mate(ranking, species, places, leader, rng)
+        return parents._replace(challenger=int(searching[0])) if sheltered else parents
 
     def _speciate(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> np.ndarray:
         """Each genome's species: a slot that is used again once its species has died out."""
-        state, slots = self.state, 1 + 3 * self.target
+        state, slots = self.state, _NEWCOMERS + _SLOTS_A_SPECIES * self.target
         if not state:
-            state.update(species=np.empty(0, np.int64), threshold=np.array(self.threshold))
-            state.update(best=np.full(slots, -np.inf), stalled=np.zeros(slots, np.int64))
-        representatives, species = np.full(slots, _NOBODY), state["species"].copy() if len(state["species"]) else np.ones(genomes.size, np.int64)
-        shuffled = rng.permutation(len(state["species"]))
-        representatives[state["species"][shuffled]] = shuffled
-        state["best"][representatives == _NOBODY] = -np.inf
-        coefficients, threshold = (self.excess, self.disjoint, self.weight), float(state["threshold"])
-        count = _assign(genomes, representatives, coefficients, threshold, species)
+            state.update(species=np.full(genomes.size, _NEWCOMERS), threshold=np.array(self.threshold))
+            state.update(best=np.full(slots, -np.inf), stalled=np.zeros(slots, np.int64), search=np.zeros(4))
+        # A new array, and within the kernels' bounds whatever a checkpoint held.
+        species = state["species"].reshape(genomes.size) % slots
+        representatives, sizes = np.empty((2, slots), np.int64)
+        pick_representatives(species, neatgym.dice(rng), sizes, representatives)
+        state["best"][sizes == 0] = -np.inf
+        threshold = float(state["threshold"])
+        assign(genomes, representatives, (self.excess, self.disjoint, self.weight), threshold, species)
         if self.adapt_threshold:
-            adapted = threshold * _THRESHOLD_STEP ** np.sign(count - self.target)
-            state["threshold"] = np.array(min(max(adapted, 1e-3), 1e3))
+            surplus = int(np.count_nonzero(np.bincount(species)[_NEWCOMERS:])) - self.target
+            threshold *= _THRESHOLD_STEP ** ((surplus > 0) - (surplus < 0))
+            state["threshold"] = np.array(min(max(threshold, 1e-3), 1e3))
         return species
 
-    def _thriving(self, bests: np.ndarray, sizes: np.ndarray, leader: int) -> np.ndarray:
-        """Which species have improved lately. The one with the best genome always counts as such."""
-        state = self.state
-        state["stalled"] = np.where(bests > state["best"], 0, state["stalled"] + 1)
-        state["best"] = np.maximum(state["best"], bests)
-        thriving = (sizes > 0) & (state["stalled"] < self.stagnation)
-        thriving[leader] = True
-        return thriving
-
-    def _shared_fitness(
-        self, fitness: np.ndarray, ranking: np.ndarray, species: np.ndarray, sizes: np.ndarray
+    def _claims(
+        self, ascending: np.ndarray, species: np.ndarray, sizes: np.ndarray, leader: int
     ) -> np.ndarray:
-        """Each species' sum of its members' worth over its size. Worth is the share of genomes matched or beaten."""
-        ascending = fitness[ranking[::-1]]
+        """Each species' shared fitness, or nothing if it has stagnated. The leader's never counts as such.
+
+        What is shared is a power of the rank, so that the fitness's sign and scale don't matter.
+        """
+        state, bests = self.state, self.state["best"].copy()
+        np.maximum.at(bests, species, ascending)
+        state["stalled"], state["best"] = (state["stalled"] + 1) * (bests <= state["best"]), bests
+        thriving = state["stalled"] < self.stagnation
+        thriving[leader] = True
         worth = (ascending.searchsorted(ascending, "right") / len(ascending)) ** self.pressure
-        return np.bincount(species[ranking[::-1]], worth, len(sizes)) / np.maximum(sizes, 1)
+        return thriving * np.bincount(species, worth, len(sizes)) / np.maximum(sizes, 1)
+
+    def _mate(
+        self,
+        ranking: np.ndarray,
+        species: np.ndarray,
+        places: np.ndarray,
+        leader: int,
+        rng: np.random.Generator,
+    ) -> neatgym.Parents:
+        members = ranking[species[ranking].astype(np.int16).argsort(kind="stable")]
+        sizes = np.bincount(species, minlength=len(places))
+        firsts, slots = sizes.cumsum() - sizes, np.arange(len(places))
+        has_elite = sizes >= _SIZE_FOR_AN_ELITE
+        has_elite[leader] = has_elite[REFUGE] = True
+        kept = np.minimum(
+            np.maximum(has_elite, (self.elitism * np.minimum(sizes, places)).astype(np.int64)), places
+        )
+        elites = members[np.arange(len(members)) < (firsts + kept).repeat(sizes)]
+        home = slots.repeat(places - kept)
+        draws = rng.random((3, len(home)))
+        # Skewed, so that among those who mate the better mate more.
+        ranks = (draws[:2] * np.sqrt(draws[:2]) * np.ceil(self.survival * sizes)[home]).astype(np.int64)
+        first, second = members[firsts[home] + ranks]
+        second = np.where(draws[2] < self.crossover, second, first)
+        abroad = (draws[2] < self.crossover * self.interspecies).nonzero()[0]
+        second[abroad] = first[(draws[0, abroad] * len(first)).astype(np.int64)]
+        self.state["species"] = np.concatenate([species[elites], home])
+        return neatgym.Parents(elites, first, second, species)
+
+    def _has_stalled(self, top: np.ndarray) -> bool:
+        """Whether the best eighth has long failed to add `progress` to what this search has gained so far."""
+        if self.patience == 0 or 8 * len(top) < _SIZE_FOR_A_RESTART:
+            return False
+        level = float((top / len(top)).sum())
+        origin, mark, age, age_at_mark = self.state["search"].tolist()
+        if age == 0:
+            origin = mark = level
+        elif level - mark > self.progress * (mark - origin):
+            mark, age_at_mark = level, age
+        stalled = age - age_at_mark >= self.patience + age_at_mark / 2
+        self.state["search"] = np.zeros(4) if stalled else np.array([origin, mark, age + 1, age_at_mark])
+        return stalled
+
+    def _restart(self, ranking: np.ndarray, species: np.ndarray, rng: np.random.Generator) -> neatgym.Parents:
+        """The best genome's species takes the refuge, and every other place goes to a newcomer."""
+        state, places = self.state, np.zeros(len(self.state["best"]), np.int64)
+        places[REFUGE] = self._refuge_places(len(ranking))
+        groups = np.where(species == species[ranking[0]], REFUGE, _NEWCOMERS)
+        elites, first, second, *_ = self._mate(ranking, groups, places, REFUGE, rng)
+        reborn = len(ranking) - int(places[REFUGE])
+        state["species"] = np.append(state["species"], np.full(reborn, _NEWCOMERS))
+        state["best"][:] = -np.inf
+        anyone = rng.integers(len(ranking), size=reborn)
+        return neatgym.Parents(elites, np.append(first, anyone), np.append(second, anyone), species, reborn)
+
+    def _refuge_places(self, population: int) -> int:
+        return max(1, round(self.refuge * population))
 
 
 def _apportion(claims: np.ndarray, total: int, leader: int) -> np.ndarray:
@@ -124,39 +152,3 @@ def _apportion(claims: np.ndarray, total: int, leader: int) -> np.ndarray:
     places[1:] -= ends[:-1]
     places[leader] += 1
     return places
-
-
-@neatgym.kernel
-def _assign(
-    genomes: neatgym.Genomes,
-    representatives: np.ndarray,
-    coefficients: tuple[float, float, float],
-    threshold: float,
-    species: np.ndarray,
-) -> int:
-    """A genome joins the first species near enough, or founds one, or with no slot left joins the nearest."""
-    used = 0
-    for genome in range(len(species)):
-        if species[genome] == _REFUGE:
-            continue
-        links, free, nearest, least = neatgym.links_of(genomes, genome), _NOBODY, 0, np.inf
-        for slot in range(1, len(representatives)):
-            if representatives[slot] == _NOBODY:
-                free = slot if free == _NOBODY else free
-                continue
-            distance = neatgym.link_distance(
-                links, neatgym.links_of(genomes, representatives[slot]), coefficients
-            )
-            if distance < least:
-                nearest, least = slot, distance
-            if distance < threshold:
-                break
-        if least >= threshold and free != _NOBODY:
-            representatives[free], nearest = genome, free
-        species[genome] = nearest
-    for slot in range(1, len(representatives)):
-        for genome in range(len(species) * (representatives[slot] != _NOBODY)):
-            if species[genome] == slot:
-                used += 1
-                break
-    return used

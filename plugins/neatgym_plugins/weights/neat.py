@@ -1,147 +1,161 @@
 """Weights that are genes themselves, and change by mutation."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 import neatgym
 
+_NonNegative = Annotated[float, Field(ge=0, le=100)]
+_Size = Annotated[float, Field(gt=0, le=1e6)]
+# Beside a step between relatives, which knows the slope, random noise need only keep them from converging.
+_NOISE_BESIDE_DIFFERENCE = 0.35
+_LINKS_FOR_FULL_NOISE = 16
+
 
 class _Rates(NamedTuple):
-    nudge: float
+    bias: int
     mutate: float
     smallest: float
     largest: float
     sparse: float
     redraw: float
+    gain: float
     differ: float
     stride: float
-    pairs: int
-    relative: float
-    gain: float
+    momentum: float
+    bias_caution: float
     limit: float
-    bias: int
-    bias_scale: float
-    toward: float
-    both: float
-    spread: float
 
 
 class Neat(neatgym.Weights):
-    """Each link's weight is a gene."""
+    """Each link's weight is a gene. Children are nudged at many scales, and along differences between kin."""
 
-    spread: neatgym.Positive = 1.0
-    nudge: neatgym.Share = 0.8
+    spread: _Size = 1.0
     mutate: neatgym.Share = 1.0
-    smallest: neatgym.Positive = 0.05
-    largest: neatgym.Positive = 1.5
-    sparse: neatgym.Share = 0.3
+    smallest: _Size = 0.05
+    largest: _Size = 1.2
+    sparse: neatgym.Share = 0.4
     redraw: neatgym.Share = 0.02
-    differ: neatgym.Share = 0.5
-    stride: float = 0.7
-    pairs: int = 1
-    relative: float = 0.5
-    gain: float = 0.1
-    limit: neatgym.Positive = 30.0
-    bias_scale: float = 0.3
-    toward: float = 0.0
-    both: float = 0.3
+    gain: Annotated[float, Field(ge=0, le=1)] = 0.1
+    differ: neatgym.Share = 0.35
+    stride: _NonNegative = 0.9
+    momentum: _NonNegative = 0.7
+    bias_caution: _NonNegative = 8.0
+    limit: _Size = 30.0
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
-        scale = np.where(genomes.links["source"] == self.setup.layout.inputs, self.bias_scale, 1.0)
-        genomes.links["weight"] = self.spread * scale * rng.standard_normal(len(genomes.links))
+        self._draw(genomes, 0, rng)
 
     def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> None:
-        rates = _Rates(
-            *(self.setup.layout.inputs if n == "bias" else getattr(self, n) for n in _Rates._fields)
-        )
-        species = (
-            np.zeros(len(brood.fitter), np.int64) if brood.species is None else brood.species[brood.fitter]
-        )
-        order = species.argsort(kind="stable")
-        sizes = np.bincount(species)
-        donors = brood.fitter[
-            order[
-                (sizes.cumsum() - sizes)[species]
-                + (rng.random((2 * self.pairs + 1, len(species))) * sizes[species]).astype(np.int64)
-            ]
-        ]
-        fit = brood.fitness if brood.fitness.ndim == 1 else brood.fitness.sum(1)
-        _vary(
-            brood.parents,
-            brood.children,
-            brood.elites,
-            donors,
-            brood.fitter,
-            fit,
-            rates,
-            rng.standard_normal(len(brood.children.links) + len(species)),
-            neatgym.dice(rng),
-        )
+        children = brood.children
+        rates = _Rates(self.setup.layout.inputs, *(getattr(self, name) for name in _Rates._fields[1:]))
+        noise = rng.standard_normal(len(children.links) + children.size)
+        _vary(brood.parents, children, brood.elites, _kin(brood, rng), rates, noise, neatgym.dice(rng))
         if brood.reborn:
-            links = brood.children.links[brood.children.link_starts[-1 - brood.reborn]:]
-            links["weight"] = self.spread * rng.standard_normal(len(links)) * np.where(links["source"] == self.setup.layout.inputs, self.bias_scale, 1.0)
+            self._draw(children, children.size - brood.reborn, rng)
+
+    def _draw(self, genomes: neatgym.Genomes, first: int, rng: np.random.Generator) -> None:
+        """Fresh weights for the genomes from `first` on."""
+        links = genomes.links[genomes.link_starts[first] :]
+        bias_scale = (rng.random(genomes.size - first) ** self.bias_caution).repeat(
+            genomes.link_counts[first:]
+        )
+        scale = self.spread * np.where(links["source"] == self.setup.layout.inputs, bias_scale, 1.0)
+        links["weight"] = (scale * rng.standard_normal(len(links))).clip(-self.limit, self.limit)
 
 
-@neatgym.subkernel
-def _add_difference(links, one, other, factor):
-    a = b = 0
-    for link in links:
-        while a < len(one) and one[a].innovation < link.innovation:
-            a += 1
-        while b < len(other) and other[b].innovation < link.innovation:
-            b += 1
-        if a < len(one) and b < len(other) and one[a].innovation == link.innovation == other[b].innovation:
-            link.weight += factor * (one[a].weight - other[b].weight)
+def _kin(brood: neatgym.Brood, rng: np.random.Generator) -> np.ndarray:
+    """Four parents for each child, from those that mate in its species: two at random, a better and a worse."""
+    species = np.zeros_like(brood.fitter) if brood.species is None else brood.species[brood.fitter]
+    kin, starts = np.empty((5, len(species)), np.int64), np.bincount(species).cumsum()
+    merit = brood.fitness if brood.fitness.ndim == 1 else brood.fitness.sum(axis=1)
+    _draw_kin(brood.fitter, species, merit, np.bincount(species), starts, neatgym.dice(rng), kin)
+    return kin
 
 
 @neatgym.kernel
-def _vary(parents, children, elites, donors, fitter, fit, rates, noise, chance):
-    for child in range(elites, len(fitter)):
-        links = neatgym.links_of(children, child)
-        if neatgym.uniform(chance) >= rates.mutate:
+def _draw_kin(
+    fitter: np.ndarray,
+    species: np.ndarray,
+    merit: np.ndarray,
+    sizes: np.ndarray,
+    starts: np.ndarray,
+    chance: np.ndarray,
+    kin: np.ndarray,
+) -> None:
+    pools = kin[4]
+    for child in range(len(fitter)):
+        starts[species[child]] -= 1
+        pools[starts[species[child]]] = fitter[child]
+    for child in range(len(fitter)):
+        for row in range(3):
+            kin[row, child] = pools[starts[species[child]] + neatgym.below(chance, sizes[species[child]])]
+        own, other = fitter[child], kin[2, child]
+        kin[2, child], kin[3, child] = (own, other) if merit[own] >= merit[other] else (other, own)
+
+
+@neatgym.kernel
+def _vary(
+    parents: neatgym.Genomes,
+    children: neatgym.Genomes,
+    elites: int,
+    kin: np.ndarray,
+    rates: _Rates,
+    noise: np.ndarray,
+    chance: np.ndarray,
+) -> None:
+    for child in range(elites, kin.shape[1]):
+        links, loudness = neatgym.links_of(children, child), 1.0
+        if len(links) == 0 or neatgym.uniform(chance) >= rates.mutate:
             continue
-        normal = noise[children.link_starts[child] + child :]
-        power = 1e-9
-        for link in links:
-            power += link.weight * link.weight
-        size = math.sqrt(power / max(1, len(links))) ** rates.relative
-        differs = neatgym.uniform(chance) < rates.differ
-        if differs:
-            for pair in range(rates.pairs):
-                one, other = donors[2 * pair, child], donors[2 * pair + 1, child]
-                _add_difference(
-                    links,
-                    neatgym.links_of(parents, one),
-                    neatgym.links_of(parents, other),
-                    rates.stride * (0.5 + neatgym.uniform(chance)) / math.sqrt(rates.pairs),
-                )
-            one, other = fitter[child], donors[-1, child]
-            if fit[one] < fit[other]:
-                one, other = other, one
-            _add_difference(
-                links,
-                neatgym.links_of(parents, one),
-                neatgym.links_of(parents, other),
-                rates.toward * 2 * neatgym.uniform(chance),
+        if neatgym.uniform(chance) < rates.differ:
+            loudness = _NOISE_BESIDE_DIFFERENCE
+            factors = (
+                rates.stride * (0.5 + neatgym.uniform(chance)),
+                rates.momentum * 2 * neatgym.uniform(chance),
             )
-        step = size * rates.smallest * (rates.largest / rates.smallest) ** neatgym.uniform(chance)
-        if differs:
-            step *= rates.both
-        if neatgym.uniform(chance) >= rates.nudge:
-            step = 0.0
-        share = 1.0
-        if neatgym.uniform(chance) < rates.sparse:
-            share = min(1.0, 2 / max(1, len(links)))
-        gain = math.exp(rates.gain * normal[len(links)])
-        redraw = rates.redraw / max(1, len(links))
-        for index in range(len(links)):
-            link, draw = links[index], neatgym.uniform(chance)
-            weight = link.weight * gain
-            scale = rates.bias_scale if link.source == rates.bias else 1.0
-            if draw < redraw:
-                weight = size * rates.spread * normal[index]
-            elif draw < share:
-                weight += step * scale * normal[index]
-            link.weight = min(rates.limit, max(-rates.limit, weight))
+            for pair in range(2):
+                one = neatgym.links_of(parents, kin[2 * pair, child])
+                _add_difference(
+                    links, one, neatgym.links_of(parents, kin[2 * pair + 1, child]), factors[pair]
+                )
+        _nudge(links, loudness, rates, noise[children.link_starts[child] + child :], chance)
+
+
+@neatgym.subkernel
+def _add_difference(links: np.ndarray, one: np.ndarray, other: np.ndarray, factor: float) -> None:
+    """Differential evolution, on the links that all three genomes have."""
+    mine = theirs = 0
+    for link in links:
+        while mine < len(one) and one[mine].innovation < link.innovation:
+            mine += 1
+        while theirs < len(other) and other[theirs].innovation < link.innovation:
+            theirs += 1
+        if mine == len(one) or theirs == len(other):
+            return
+        if one[mine].innovation == link.innovation == other[theirs].innovation:
+            link.weight += factor * (one[mine].weight - other[theirs].weight)
+
+
+@neatgym.subkernel
+def _nudge(links: np.ndarray, loudness: float, rates: _Rates, noise: np.ndarray, chance: np.ndarray) -> None:
+    """No one step size suits every problem, so each child draws its own, and how many links it moves."""
+    count, power = len(links), 0.0
+    for link in links:
+        power += link.weight * link.weight
+    size = max(0.1, math.sqrt(math.sqrt(power / count)))
+    smallest = rates.smallest * min(1.0, math.sqrt(_LINKS_FOR_FULL_NOISE / count))
+    step = loudness * size * smallest * (rates.largest / smallest) ** neatgym.uniform(chance)
+    share = min(1.0, 2 / count) if neatgym.uniform(chance) < rates.sparse else 1.0
+    # A bias breaks the symmetry that many tasks have, so it mostly moves little.
+    bias_step = step * neatgym.uniform(chance) ** rates.bias_caution
+    gain, redraw = math.exp(rates.gain * noise[count]), rates.redraw / count
+    for index in range(count):
+        link, draw = links[index], neatgym.uniform(chance)
+        moved = gain * link.weight + (draw < share) * noise[index] * (
+            bias_step if link.source == rates.bias else step
+        )
+        link.weight = min(rates.limit, max(-rates.limit, size * noise[index] if draw < redraw else moved))
