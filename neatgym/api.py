@@ -126,9 +126,9 @@ def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tup
     if name in registry.entries["task"]:
         return name, registry.entries["task"][name]
     try:
-        return name, Task(
-            env=stored_id(name) if task is None else find_spec(name, registry.entries["task"]).id
-        )
+        if task is None and ":" in name:
+            return name, Task(env=stored_id(name))
+        return name, Task(env=find_spec(name, registry.entries["task"]).id)
     except NeatgymError as error:
         raise NeatgymError("; ".join([str(error), *registry.broken])) from None
 

@@ -26,7 +26,7 @@ def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
         raise NeatgymError(f"can't import the module of {env_id!r}: {error}") from None
     if name not in gymnasium.registry:
         message = unknown("task", name, [*other_names, *gymnasium.registry]).partition("; choose")[0]
-        raise NeatgymError(f"{message} (`neatgym list` shows the named tasks; any Gymnasium id is one too)")
+        raise NeatgymError(f"{message} (a task is in `neatgym list`, a Gymnasium id, or from a --plugin)")
     return gymnasium.registry[name]
 
 

@@ -71,7 +71,7 @@ class CartPole(CompiledEnv):
         if not 0 <= cart_mass < math.inf:
             raise ValueError(f"cart_mass must be zero or a positive number, not {cart_mass!r}")
         bounds = np.array([2 * TRACK_LIMIT, UNBOUNDED, 2 * ANGLE_LIMIT, UNBOUNDED], np.float32)
-        bounds = bounds if observe_position else bounds[1:]
+        bounds = bounds if poles.switch("observe_position", observe_position) else bounds[1:]
         self.observation_space = spaces.Box(-bounds, bounds)
         self.action_space = spaces.Discrete(2)
         mass = cart_mass + pole_mass

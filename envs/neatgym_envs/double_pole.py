@@ -118,7 +118,7 @@ class DoublePole(CompiledEnv):
 
     def __init__(self, velocities: bool = True, render_mode: str | None = None) -> None:
         bounds = np.array([2 * TRACK_LIMIT, UNBOUNDED, *(2 * ANGLE_LIMIT, UNBOUNDED) * 2], np.float32)
-        bounds = bounds if velocities else bounds[::2]
+        bounds = bounds if poles.switch("velocities", velocities) else bounds[::2]
         self.observation_space = spaces.Box(-bounds, bounds)
         self.action_space = spaces.Box(-1, 1, (1,))
         super().__init__(step, np.empty(0), _RING + WOBBLE_STEPS, render_mode)

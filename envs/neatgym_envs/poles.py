@@ -40,6 +40,13 @@ def sin_cos(angle: float) -> tuple[float, float]:
     return angle * _series(_SINE_SERIES, angle * angle), _series(_COSINE_SERIES, angle * angle)
 
 
+def switch(name: str, value: object) -> bool:
+    """Text such as "no" would otherwise count as true."""
+    if value not in (True, False):
+        raise ValueError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
 def requested_state(options: dict[str, Any] | None, size: int) -> np.ndarray | None:
     """The start state that `reset` was given, if any."""
     if not options or "state" not in options:

@@ -107,6 +107,8 @@ MISTAKES = {
     "train cartpole --set env.lenght=1": "did you mean 'env.length'",
     "train cartpole --set env.length=-1": "length must be",
     "train cartpole --set env.length=long": "'length': 'long'",
+    "train cartpole --set env.observe_position=no": "true or false",
+    "train double-pole --set env.velocities=no": "true or false",
     "train cartpole --fitness gruau": "wobble",
     "train xor --config missing.toml": "missing.toml",
     "train xor --plugin missing.py": "missing.py",

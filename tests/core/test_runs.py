@@ -3,6 +3,7 @@
 import csv
 import errno
 import io
+import itertools
 import json
 import os
 import sys
@@ -47,6 +48,19 @@ def rewrite_checkpoint(run, change, save=np.savez):
 def test_a_resumed_run_is_the_unbroken_one(settings, tmp_path):
     train(out=tmp_path, generations=3, **settings)
     assert outcome(neatgym.resume(tmp_path, generations=7)) == outcome(train(generations=7, **settings))
+
+
+def test_a_run_interrupted_in_mid_generation_resumes_to_the_unbroken_one(tmp_path):
+    calls = itertools.count()
+
+    def impatient(episodes):
+        if next(calls) == 4:
+            raise KeyboardInterrupt
+        return episodes["return"].mean(axis=1)
+
+    with pytest.raises(KeyboardInterrupt):
+        train(fitness=impatient, generations=6, out=tmp_path)
+    assert outcome(neatgym.resume(tmp_path, fitness=impatient)) == outcome(train(generations=6))
 
 
 def test_resuming_a_finished_run_plays_no_further_generation(run):
@@ -125,6 +139,12 @@ def test_a_bad_config_is_refused(tmp_path, content, cause):
     (tmp_path / "config.toml").write_bytes(content)
     with pytest.raises(NeatgymError, match=cause):
         train(config=tmp_path / "config.toml")
+
+
+def test_a_misspelt_task_in_a_config_gets_the_nearest_name(tmp_path):
+    (tmp_path / "config.toml").write_text('task = "cartpol"')
+    with pytest.raises(NeatgymError, match="did you mean 'cartpole'"):
+        neatgym.train(config=tmp_path / "config.toml")
 
 
 def test_an_oversized_config_is_refused(tmp_path):
