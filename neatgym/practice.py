@@ -9,8 +9,11 @@ from neatgym.activation import Plasticity
 from neatgym.arena import Arena
 from neatgym.expression import express
 from neatgym.genomes import Genomes
+from neatgym.mending import mend
 from neatgym.population import Population
 from neatgym.routes.jobs import Start
+from neatgym.scoring import starts_for
+from neatgym.settings import Settings
 
 
 class Practice:
@@ -26,12 +29,28 @@ class Practice:
     def mutate(self, genomes: Genomes) -> Genomes:
         return self._population.mutate(genomes, self._population.settings.structure, self._rng)
 
+    def mend(self, genomes: Genomes, tries: int, lead: float) -> Genomes:
+        population = self._population
+        if population.generation == 0 or len(population.elites) == genomes.size:
+            return genomes
+        # A table's rows have no order, and so no end.
+        if self._arena.env is None or population.settings.structure.fixed:
+            return self.mutate(genomes)
+        return mend(genomes, population, self._arena, self._start(), tries, lead, self._rng)
+
+    def _start(self) -> Start:
+        """In a deterministic task, the start of the scored episodes, whose ground is then known."""
+        settings = self._population.settings
+        if isinstance(settings, Settings) and settings.deterministic:
+            return starts_for(settings, seeds.TRAINING, settings.episodes)[0]
+        return Start(seeds.for_episodes(self._rng, seeds.PRACTICE, 1)[0])
+
     def learn(self, genomes: Genomes, plasticity: Plasticity) -> Genomes:
         population, spared = self._population, len(self._population.elites)
         if spared == genomes.size:
             return genomes
         wiring = express(genomes.take(np.arange(spared, genomes.size)), population.layout, plasticity)
-        start = Start(seeds.for_episodes(self._rng, seeds.PRACTICE, 1)[0])
+        start = self._start()
         watching = population.settings.structure.sensors == "stimulated"
         played = self._arena.play(wiring, [start], watching=watching)
         if watching:

@@ -77,6 +77,7 @@ class Settings(EvolutionSettings):
     finalists: Annotated[int, Field(ge=1, le=100)] = 4
     final_share: Annotated[float, Field(ge=0, lt=1)] = 0.2
     per_row: bool = False
+    nearness: Positive | None = None
     input_offset: list[float] | None = None
     input_scale: list[Positive] | None = None
     route: Literal["auto", "plain"] = "auto"

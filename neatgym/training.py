@@ -12,7 +12,6 @@ import pluggy
 from neatgym import finals, scaling
 from neatgym.arena import Arena, cores
 from neatgym.errors import NeatgymError
-from neatgym.interface import Interface
 from neatgym.judging import Contender, Judge
 from neatgym.layout import Layout
 from neatgym.policy import Origin, Policy
@@ -35,7 +34,7 @@ class Run:
         self.began = time.monotonic()
         self.over = False
         """Whether the last generation has been played."""
-        self.interface = _interface(arena, settings)
+        self.interface = scaling.interface_for(arena, settings)
         structure, fitness, selection = settings.structure, strategies["fitness"], strategies["selection"]
         layout = Layout.of(
             self.interface.input_shape, self.interface.outputs, structure.modules, sum(structure.hidden)
@@ -165,14 +164,3 @@ class Run:
         return Result(
             self.judge.solved, steps, self.seconds, returns, policy, history, settings, route, self.folder
         )
-
-
-def _interface(arena: Arena, settings: Settings) -> Interface:
-    interface = Interface(arena.observation_space, arena.action_space, settings.per_row)
-    offset, scale = interface.offset, interface.scale
-    if settings.input_scale is None and arena.env is not None:
-        offset, scale = scaling.measure(arena.env, interface, settings.seed)
-    interface.rescale(settings.input_offset or offset, settings.input_scale or scale)
-    # Written into the settings, so that a resumed run scales as this one does.
-    settings.input_offset, settings.input_scale = interface.offset.tolist(), interface.scale.tolist()
-    return interface

@@ -35,6 +35,13 @@ class Outcome(NamedTuple):
     """The synapses as the episodes left them."""
 
 
+class Trace(NamedTuple):
+    """What a network was shown in one episode, with a row for each step."""
+
+    observations: np.ndarray
+    masks: np.ndarray
+
+
 class Route(Protocol):
     name: str
 

@@ -2,13 +2,16 @@
 
 import neatgym
 from neatgym_plugins.fitness.gruau import Gruau
+from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.fitness.reward import Reward
 from neatgym_plugins.selection.species import Species
 from neatgym_plugins.selection.tournament import Tournament
 from neatgym_plugins.selection.truncation import Truncation
-from neatgym_plugins.tasks import poles, xor
+from neatgym_plugins.tasks import mario, mspacman, poles, xor
+from neatgym_plugins.weights.cma import Cma
 from neatgym_plugins.weights.gp import GeneticProgram
 from neatgym_plugins.weights.hebb import Hebb
+from neatgym_plugins.weights.mend import Mend
 from neatgym_plugins.weights.neat import Neat
 
 
@@ -20,13 +23,20 @@ def neatgym_register(registry: neatgym.Registry) -> None:
 
     registry.weights("neat", Neat)
     registry.weights("hebb", Hebb)
+    registry.weights("mend", Mend)
     registry.weights("gp", GeneticProgram)
+    registry.weights("cma", Cma)
 
     registry.fitness("reward", Reward)
     registry.fitness("gruau", Gruau)
+    registry.fitness("mario", Mario)
 
     registry.task("cartpole", poles.CARTPOLE)
     registry.task("cartpole-paper", poles.CARTPOLE_PAPER)
     registry.task("double-pole", poles.DOUBLE_POLE)
     registry.task("double-pole-no-velocity", poles.DOUBLE_POLE_NO_VELOCITY)
+    registry.task("mario", mario.MARIO)
+    registry.task("mario-slides", mario.MARIO_SLIDES)
+    registry.task("mspacman", mspacman.MSPACMAN)
+    registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)
     registry.task("xor", xor.XOR)

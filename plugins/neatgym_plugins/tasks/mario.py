@@ -1,0 +1,46 @@
+"""Super Mario Bros.: our recipe, and the slides' own."""
+
+import neatgym
+
+
+def _reaches_the_goal(trial: neatgym.Trial) -> bool:
+    """The scored episode may have gone through snapshots, so a replay from reset has to confirm it."""
+    return bool(trial.episodes["flag_get"].all() and trial.play()["flag_get"].all())
+
+
+MARIO = neatgym.Task(
+    env="neatgym/Mario-v0",
+    description="Reach the goal of a Super Mario Bros. stage: 1-1, or that of env.world and env.stage.",
+    defaults={
+        "deterministic": True,
+        "population": 30,
+        "fitness": {"name": "mario", "speed": 0.0, "coins": 0.0, "enemies": 0.0},
+        "selection": {"name": "truncation", "survival": 0.2, "elites": 3, "crossover": 0.0},
+        "weights": {"name": "mend", "mutate": 0.0},
+        "structure": {
+            "sensors": "recent",
+            "recent_steps": 30,
+            "add_link": 1.5,
+            "add_node": 0.1,
+            "remove_link": 0.01,
+            "remove_node": 0.01,
+            "toggle_link": 0.05,
+            "new_weight": 2.0,
+        },
+    },
+    solved=_reaches_the_goal,
+)
+
+MARIO_SLIDES = neatgym.Task(
+    env="neatgym/Mario-v0",
+    description="The slides' Mario: 100 minimal genomes, four Hebbian training passes and one test pass.",
+    defaults={
+        "deterministic": True,
+        "population": 100,
+        "fitness": "mario",
+        "selection": {"name": "species", "patience": 0},
+        "weights": {"name": "hebb", "passes": 4},
+        "structure": {"sensors": "stimulated", "link_share": 0.05, "split_share": 0.25, "max_links": 100},
+    },
+    solved=_reaches_the_goal,
+)
