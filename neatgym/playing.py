@@ -12,7 +12,7 @@ from neatgym.environments import EnvMaker
 from neatgym.errors import NeatgymError
 from neatgym.evaluation import Match, PolicyLike, as_policy
 from neatgym.files import replacing
-from neatgym.staging import Watched, staged
+from neatgym.staging import Watched, offscreen, staged
 
 RECORDED_SECONDS = 30.0
 _WINDOW_FPS = 60
@@ -45,7 +45,7 @@ def play(
     with staged(policy, ground, keywords, max_steps, own_window=record is None) as stage:
         if record is not None:
             write, most_fps = _FORMATS[Path(record).suffix.lower()]
-            with replacing(Path(record)) as file:
+            with offscreen(), replacing(Path(record)) as file:
                 write(stage.frames(seed, seconds or RECORDED_SECONDS, most_fps), file)
         elif stage.draws_itself:
             collections.deque(stage.moments(seed, seconds or math.inf), maxlen=0)

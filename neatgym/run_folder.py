@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -94,7 +95,10 @@ class Recorder:
         write_text(self._folder / RESULT, json.dumps(summary) + "\n")
         from neatgym.reporting import report
 
-        report(self._folder, run.task.table or run.task.final_env or run.task.env)
+        try:
+            report(self._folder, run.task.table or run.task.final_env or run.task.env)
+        except NeatgymError as error:
+            logging.getLogger("neatgym").warning("The run is saved, but it has no report: %s", error)
 
     def _write_views(self, run: Run, result: Result | None = None) -> None:
         table = io.StringIO()

@@ -82,6 +82,18 @@ class Stage:
 
 
 @contextlib.contextmanager
+def offscreen() -> Iterator[None]:
+    """Gymnasium's envs start pygame even to draw into an array, and it complains of a missing display."""
+    unset = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "dummy"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+@contextlib.contextmanager
 def staged(
     policy: Policy,
     ground: str | EnvMaker | Table,

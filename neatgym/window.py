@@ -23,7 +23,7 @@ def show(frames: Iterator[Frame], title: str) -> None:
                 zoom = max(1, _LEAST_SIDE // min(image.size))
                 screen = pygame.display.set_mode((zoom * image.width, zoom * image.height))
             picture = pygame.image.frombytes(image.tobytes(), image.size, "RGB")
-            screen.blit(pygame.transform.scale(picture, screen.get_size()))
+            screen.blit(pygame.transform.scale(picture, screen.get_size()), (0, 0))
             pygame.display.flip()
             if any(map(_asks_to_stop, pygame.event.get())):
                 break
@@ -35,6 +35,8 @@ def show(frames: Iterator[Frame], title: str) -> None:
 def _open_display() -> None:
     advice = "to write a file instead, pass --record FILE.gif or --record FILE.mp4"
     try:
+        # An earlier recording may have left pygame on the driver that shows nothing.
+        pygame.display.quit()
         pygame.display.init()
     except pygame.error as error:
         raise NeatgymError(f"can't open a window ({error}); {advice}") from None

@@ -64,7 +64,13 @@ def _outputs(circuit: Circuit, interface: Interface, inputs: Tensor) -> Tensor:
     codec, depths = interface.codec(), circuit.depths()
     values = inputs.filled(1.0)
     if sensors := circuit.sensors:
-        values = values.joined((inputs.columns(sensors) - codec.offset[sensors]) * codec.scale[sensors])
+        seen, near = inputs.columns(sensors), codec.nearness[sensors]
+        if near.any():
+            reach = np.where(near > 0, near, 1.0)
+            seen = seen * (near == 0).astype(np.float64) + seen.filled(1.0) * near / (
+                seen.apply("Abs") + reach
+            )
+        values = values.joined((seen - codec.offset[sensors]) * codec.scale[sensors])
     column_of = {unit: unit for unit in range(1 + len(sensors))}
 
     def group_of(neuron: Neuron) -> tuple[int, str]:

@@ -47,7 +47,8 @@ def _data(policy: Policy) -> dict[str, Any]:
         "choices": interface.choices,
         "heads": [head | {"kind": _KINDS[head["kind"]]} for head in heads],
         "sensors": [
-            (index, float(codec.offset[index]), float(codec.scale[index])) for index in circuit.sensors
+            (index, float(codec.nearness[index]), float(codec.offset[index]), float(codec.scale[index]))
+            for index in circuit.sensors
         ],
         "neurons": [
             (

@@ -59,7 +59,10 @@ def act(observation: Any, info: Mapping[str, Any] | None = None) -> Any:
 def _step(inputs: array[float]) -> list[float]:
     """Values change in place, so a link from a neuron that fires later carries the last step's value."""
     first_neuron = 1 + len(POLICY["sensors"])
-    _values[1:first_neuron] = [(inputs[index] - offset) * gain for index, offset, gain in POLICY["sensors"]]
+    _values[1:first_neuron] = [
+        ((near / (near + abs(inputs[index])) if near else inputs[index]) - offset) * gain
+        for index, near, offset, gain in POLICY["sensors"]
+    ]
     for neuron, (activation, sources, _) in enumerate(POLICY["neurons"]):
         total, weights = 0.0, _weights[neuron]
         for link, source in enumerate(sources):

@@ -13,7 +13,7 @@ from neatgym.reporting.stored import StoredRun
 from neatgym.results import Generation
 
 _MOST_LINKS_DRAWN = 1500
-_LONGEST_SETTING = 400
+_LONGEST_SETTING = 160
 # Each chart's title, its y axis, and the label of each column of the history that it shows.
 _CHARTS = [
     ("Learning curve", "fitness", {"best": "best", "mean": "mean", "champion": "champion"}),

@@ -13,7 +13,7 @@ from neatgym.environments import EnvMaker
 from neatgym.errors import NeatgymError
 from neatgym.evaluation import Match
 from neatgym.policy import Policy
-from neatgym.staging import Frame, Watched, staged
+from neatgym.staging import Frame, Watched, offscreen, staged
 from neatgym.tasks import Table
 from neatgym.video import write_gif
 
@@ -38,6 +38,7 @@ def record(policy: Policy, task: str | EnvMaker | Table | None, plugins: Iterabl
         with (
             warnings.catch_warnings(action="ignore"),
             contextlib.redirect_stdout(sys.stderr),
+            offscreen(),
             staged(policy, ground, keywords, origin.max_steps) as stage,
         ):
             write_gif(_within_budget(stage.frames(SEED, _SECONDS, _MOST_FPS)), gif)
