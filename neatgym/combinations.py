@@ -13,7 +13,7 @@ from neatgym.settings import validated
 Options = dict[str, Any]
 
 
-def combinations(asked: Mapping[str, Any], registry: Registry) -> dict[str, dict[str, Options]]:
+def combinations(asked: Mapping[str, Any], registry: Registry) -> dict[str, dict[str, Any]]:
     """By its label, each combination's options for the seams in `asked`."""
     seams = {seam: _entrants(seam, given, registry) for seam, given in asked.items() if given is not None}
     return {

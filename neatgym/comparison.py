@@ -65,7 +65,7 @@ def compare(
     # The rehearsal replaces these, so it would not notice a bad one.
     limits = {name: settings[name] for name in settings.keys() & {*_UNTIMED, *_TINY}}
     validated(Settings, {"task": "", "seed": span.seed, **limits})
-    trainers = {
+    trainers: dict[str, _Trainer] = {
         label: functools.partial(train, task, plugins=loaded, seed=span.seed, **settings, **strategies)
         for label, strategies in asked.items()
     }

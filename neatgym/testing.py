@@ -8,7 +8,6 @@ import copy
 import random
 import tempfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,13 @@ from neatgym.tasks import Table, Task
 from neatgym.training import Run
 
 _GENERATIONS, _PAUSE = 6, 3
-_BRIEF = {"seed": 0, "population": 20, "workers": 1, "validation_episodes": 2, "test_episodes": 2}
+_BRIEF: dict[str, Any] = {
+    "seed": 0,
+    "population": 20,
+    "workers": 1,
+    "validation_episodes": 2,
+    "test_episodes": 2,
+}
 _POPULATIONS = (2, 7, 151)
 _FITNESSES = {
     "of both signs": (1, 0),
@@ -88,7 +93,7 @@ def check_task(task: TaskLike, **settings: Any) -> None:
     """It passes `check_run`, and if it claims to be deterministic, the seed doesn't change its returns."""
     with _as_failures():
         if check_run(task, **settings).settings.deterministic:
-            doubting = {"deterministic": False, "generations": 1, "test_episodes": 8}
+            doubting: dict[str, Any] = {"deterministic": False, "generations": 1, "test_episodes": 8}
             returns = train(task, **_BRIEF | settings | doubting).test_returns
             _require(len(set(returns)) == 1, f"it isn't deterministic: one policy earned {returns}")
 
@@ -105,7 +110,8 @@ def check_run(task: TaskLike, *, plugins: Iterable[object] = (), **settings: Any
             train(task, plugins=[*plugins, ending], **settings)
     _require(_same(first.state, second.state), "the same seed gave two different runs: draw only from rng")
     with tempfile.TemporaryDirectory() as folder:
-        train(task, out=Path(folder), plugins=plugins, **settings | {"generations": _PAUSE})
+        settings["generations"] = _PAUSE
+        train(task, out=folder, plugins=plugins, **settings)
         strategies = {seam: settings[seam] for seam in SEAMS.keys() & settings.keys()}
         result = resume(folder, task, plugins=[*plugins, resumed], generations=_GENERATIONS, **strategies)
     _require(

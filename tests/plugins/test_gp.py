@@ -133,6 +133,22 @@ def test_crossover_recombines_and_only_mutation_invents(crossover, mutation, new
     assert bool(symbols(seen) - symbols(founders)) == new_symbols
 
 
+class Clones(neatgym.Selection):
+    """All children come from genome 0, and the last five start again."""
+
+    def select(self, genomes, fitness, rng):
+        parents = np.zeros(genomes.size - 1, int)
+        return neatgym.Parents(np.array([0]), parents, parents, reborn=5)
+
+
+def test_aligned_crossover_breeds_true_and_the_reborn_get_new_trees():
+    weights = {"name": "gp", "crossover": 1, "aligned": 1, "mutation": 0}
+    evolution = neatgym.Evolution(1, 1, population=20, seed=0, weights=weights, selection=Clones)
+    founder = ast.unparse(formulas(evolution)[0])
+    evolve(evolution, 1, lambda: np.zeros(20))
+    assert [ast.unparse(tree) == founder for tree in formulas(evolution)] == [True] * 15 + [False] * 5
+
+
 @pytest.mark.parametrize(
     "damage",
     [

@@ -50,7 +50,7 @@ CARTPOLE_PAPER = neatgym.Task(
         "population": 100,
         "generations": 25,
         "stop_when_solved": False,
-        "weights": "gp",
+        "weights": {"name": "gp", "aligned": 0.7},
         "selection": {"name": "tournament", "crossover": 1.0},
         "fitness": {"name": "reward", "scale": 0.02},
         "structure": {"hidden": [6], "bias": False, "fixed": True, "activations": ["tanh"]},

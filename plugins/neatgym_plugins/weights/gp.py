@@ -16,6 +16,7 @@ class GeneticProgram(neatgym.Weights):
     """An evolved formula gives each link's weight from the positions of its ends, (x1, y1) and (x2, y2)."""
 
     crossover: neatgym.Share = 0.9
+    aligned: neatgym.Share = 0.0
     mutation: neatgym.Share = 0.1
     start_depth: Annotated[int, Field(ge=1, le=100)] = 8
     max_depth: Annotated[int, Field(ge=1, le=100)] = 15
@@ -46,7 +47,9 @@ class GeneticProgram(neatgym.Weights):
 
     def _rules(self) -> gp_breeding.Rules:
         start_depth = min(self.start_depth, self.max_depth)
-        return gp_breeding.Rules(self.crossover, self.mutation, start_depth, self.max_depth, self.max_size)
+        return gp_breeding.Rules(
+            self.crossover, self.aligned, self.mutation, start_depth, self.max_depth, self.max_size
+        )
 
     def _trees(self) -> np.ndarray:
         """The state may have come from a file, and kernels check no index."""

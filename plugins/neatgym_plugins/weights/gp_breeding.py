@@ -7,6 +7,8 @@ import numpy as np
 import neatgym
 from neatgym_plugins.weights.gp_trees import DIVIDE, VARIABLES, arity, subtree_end
 
+_ROOT, _SAME_PLACE, _ANY_PLACE = range(3)
+"""Where in the donor a graft is taken from."""
 _ATTEMPTS = 8
 _EARLY_LEAVES = 0.2
 """The chance that a branch of a random tree ends before its depth is used up."""
@@ -14,6 +16,7 @@ _EARLY_LEAVES = 0.2
 
 class Rules(NamedTuple):
     crossover: float
+    aligned: float
     mutation: float
     start_depth: int
     max_depth: int
@@ -58,10 +61,11 @@ def _grow_all(trees: np.ndarray, rules: Rules, bench: _Bench) -> None:
 def _vary_all(children: np.ndarray, donors: np.ndarray, rules: Rules, bench: _Bench) -> None:
     for index in range(len(children)):
         if neatgym.uniform(bench.chance) < rules.crossover:
-            _graft(children[index], donors[index], True, rules.max_depth, bench)
+            source = _SAME_PLACE if neatgym.uniform(bench.chance) < rules.aligned else _ANY_PLACE
+            _graft(children[index], donors[index], source, rules.max_depth, bench)
         if neatgym.uniform(bench.chance) < rules.mutation:
             _grow(bench.sprout, neatgym.below(bench.chance, rules.start_depth + 1), bench)
-            _graft(children[index], bench.sprout, False, rules.max_depth, bench)
+            _graft(children[index], bench.sprout, _ROOT, rules.max_depth, bench)
 
 
 @neatgym.subkernel
@@ -83,12 +87,14 @@ def _grow(tree: np.ndarray, depth: int, bench: _Bench) -> None:
 
 
 @neatgym.subkernel
-def _graft(tree: np.ndarray, donor: np.ndarray, any_branch: bool, max_depth: int, bench: _Bench) -> None:
-    """Put `donor`, or any branch of it, in the place of a random branch, if that keeps within the limits."""
-    size = subtree_end(tree, 0)
+def _graft(tree: np.ndarray, donor: np.ndarray, source: int, max_depth: int, bench: _Bench) -> None:
+    """Put a branch of `donor` in the place of a random branch, if that keeps within the limits."""
+    size, donor_size = subtree_end(tree, 0), subtree_end(donor, 0)
     for _ in range(_ATTEMPTS):
         cut = neatgym.below(bench.chance, size)
-        root = neatgym.below(bench.chance, subtree_end(donor, 0)) if any_branch else 0
+        root = 0 if source == _ROOT else neatgym.below(bench.chance, donor_size)
+        if source == _SAME_PLACE and cut < donor_size:
+            root = cut
         branch, rest = donor[root : subtree_end(donor, root)], tree[subtree_end(tree, cut) : size]
         if cut + len(branch) + len(rest) > len(tree):
             continue

@@ -17,7 +17,7 @@ class Hebb(Neat):
     With `passes=0` they learn within each scored episode, which always starts from the inherited weights.
     """
 
-    rate: Annotated[float, Field(gt=0, le=1e6)] = 0.001
+    rate: Annotated[float, Field(gt=0, le=1e6)] = 0.0001
     passes: Annotated[int, Field(ge=0, le=1000)] | None = None
     """By default 4, or 0 where there is nothing to practise on."""
 
