@@ -23,6 +23,7 @@ by one output's sign or by the highest of `count` outputs; `choice` is where the
 class Codec(NamedTuple):
     """An `Interface` as kernels take it. It holds working space, so each thread needs its own."""
 
+    nearness: np.ndarray
     offset: np.ndarray
     scale: np.ndarray
     heads: np.ndarray
@@ -57,7 +58,7 @@ def act(
 ) -> bool:
     """Fill `action`. Returns whether the observation was finite."""
     width = np.uint64(len(codec.inputs))
-    probe = 0.0
+    finite = True
     for index in range(len(quiet)):
         quiet[index] += 1
     for row in range(codec.rows):
@@ -65,15 +66,17 @@ def act(
             continue
         seen = observation[row * len(codec.inputs) :]
         for index in range(width):
-            codec.inputs[index] = (seen[index] - codec.offset[index]) * codec.scale[index]
-            probe += seen[index] * 0.0
+            near, value = codec.nearness[index], np.float64(seen[index])
+            value = near / (near + abs(value)) if near else value
+            codec.inputs[index] = (value - codec.offset[index]) * codec.scale[index]
+            finite &= abs(seen[index]) < math.inf
         for index in range(len(quiet)):
             quiet[index] = 0 if seen[index] else quiet[index]
         activate(network, codec.inputs, codec.outputs[row : row + 1] if codec.rows > 1 else codec.outputs)
         learn(network)
     for index in range(len(action)):
         action[index] = decode(codec.heads[index], codec.outputs, mask)
-    return probe == 0.0
+    return finite
 
 
 @subkernel

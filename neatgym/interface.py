@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim, flatten
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim, flatten, flatten_space
 
 from neatgym import spaces
 from neatgym.acting import BEST, HEAD, IDLE, REAL, SIGN, WHOLE, Codec, Lanes
@@ -21,6 +21,8 @@ _OPEN_WHOLE_BOUND = 2**31 - 1
 
 class Interface:
     """Input i is `(observation[i] - offset[i]) / scale[i]`, with discrete observations one-hot.
+
+    Where `nearness[i]` is some k other than 0, a distance d is first turned into k / (k + |d|).
 
     With `per_row`, one network scores each row of the observation, and the best allowed row is the action.
     """
@@ -47,6 +49,14 @@ class Interface:
         self._scores = int(np.where(self.heads["kind"] == BEST, self.heads["count"], 1).sum())
         self.outputs = self._scores // self.rows
         self.offset, self.scale = np.zeros(self.inputs), np.ones(self.inputs)
+        self.nearness = np.zeros(self.inputs)
+
+    def bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and the highest value of each input, as observed."""
+        flat = flatten_space(self.observation_space)
+        assert isinstance(flat, Box)
+        low, high = (bound.reshape(self.rows, -1).astype(np.float64) for bound in (flat.low, flat.high))
+        return low.min(axis=0), high.max(axis=0)
 
     def rescale(self, offset: Any, scale: Any) -> None:
         for name, values in {"input_offset": offset, "input_scale": scale}.items():
@@ -67,9 +77,8 @@ class Interface:
     def codec(self) -> Codec:
         # Padded, so that two threads never write to one cache line.
         space = np.zeros(self.inputs + self._scores + 32)[16:-16]
-        return Codec(
-            self.offset, 1 / self.scale, self.heads, self.rows, space[: self.inputs], space[self.inputs :]
-        )
+        inputs, outputs = space[: self.inputs], space[self.inputs :]
+        return Codec(self.nearness, self.offset, 1 / self.scale, self.heads, self.rows, inputs, outputs)
 
     def lanes(self, count: int, watching: bool = False) -> Lanes:
         return Lanes(

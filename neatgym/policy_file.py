@@ -34,6 +34,7 @@ class _Saved(Model):
     observation_space: dict[str, Any]
     action_space: dict[str, Any]
     per_row: bool
+    nearness: list[Annotated[float, Field(ge=0)]]
     input_offset: list[float]
     input_scale: list[Positive]
     plasticity: dict[str, float] | None
@@ -53,6 +54,7 @@ def save_policy(policy: Policy, path: Path) -> None:
         "observation_space": spaces.to_json(interface.observation_space),
         "action_space": spaces.to_json(interface.action_space),
         "per_row": interface.per_row,
+        "nearness": interface.nearness.tolist(),
         "input_offset": interface.offset.tolist(),
         "input_scale": interface.scale.tolist(),
         "plasticity": policy.plasticity and policy.plasticity._asdict(),
@@ -90,6 +92,7 @@ def _restored(saved: _Saved) -> Policy:
     observation_space, action_space = map(spaces.from_json, (saved.observation_space, saved.action_space))
     interface = Interface(observation_space, action_space, saved.per_row)
     interface.rescale(saved.input_offset, saved.input_scale)
+    interface.nearness = np.reshape(saved.nearness, interface.inputs)
     layout = Layout.of(interface.input_shape, interface.outputs, saved.modules)._replace(
         first_split=saved.first_split
     )

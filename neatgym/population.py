@@ -66,7 +66,8 @@ class Population:
         if parents.reborn:
             children = self._with_reborn(children, parents.reborn, rng)
         brood = Brood(self.genomes, fitness, parents.species, children, *matings[:2], spared, parents.reborn)
-        self.weights.vary(brood, rng)
+        if isinstance(stand_ins := self.weights.vary(brood, rng), Genomes):
+            children = stand_ins
         if parents.species is not None:
             self.species_count = int(np.count_nonzero(np.bincount(parents.species)))
         self.genomes = children

@@ -2,32 +2,49 @@
 
 import gymnasium
 import numpy as np
-from gymnasium.spaces import Box, flatten_space
 
 from neatgym import seeds
 from neatgym.acting import decode_rows
+from neatgym.arena import Arena
+from neatgym.errors import NeatgymError
 from neatgym.interface import Interface
+from neatgym.settings import Settings
 
 _SAMPLE_STEPS = 1000
 _MOST_SAMPLED_NUMBERS = 10_000_000
 
 
+def interface_for(arena: Arena, settings: Settings) -> Interface:
+    interface = Interface(arena.observation_space, arena.action_space, settings.per_row)
+    if settings.nearness is not None:
+        low, high = interface.bounds()
+        interface.nearness[(low == 0) & (high > 1)] = settings.nearness
+        if not interface.nearness.any():
+            raise NeatgymError("nearness needs distances: no input has bounds from 0 to more than 1")
+    offset, scale = interface.offset, interface.scale
+    if settings.input_scale is None and arena.env is not None:
+        offset, scale = measure(arena.env, interface, settings.seed)
+    interface.rescale(settings.input_offset or offset, settings.input_scale or scale)
+    # Written into the settings, so that a resumed run scales as this one does.
+    settings.input_offset, settings.input_scale = interface.offset.tolist(), interface.scale.tolist()
+    return interface
+
+
 def measure(env: gymnasium.Env, interface: Interface, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Offset and scale from the bounds and from a little random play, since bounds are often loose."""
-    flat = flatten_space(interface.observation_space)
-    assert isinstance(flat, Box)
-    low = flat.low.reshape(interface.rows, -1).min(axis=0).astype(np.float64)
-    high = flat.high.reshape(interface.rows, -1).max(axis=0).astype(np.float64)
-    natural = np.isin(low, (-1, 0)) & (high == 1)
+    low, high = interface.bounds()
+    natural = (np.isin(low, (-1, 0)) & (high == 1)) | (interface.nearness > 0)
+    # Nearness is mostly small, so it gets twice the range.
+    natural_scale = np.where(interface.nearness > 0, 0.5, 1.0)
     if natural.all():
-        return np.zeros(len(low)), np.ones(len(low))
+        return np.zeros(len(low)), natural_scale
     seen = _random_play(env, interface, seed)
     # Zero stays zero where values swing about it: a symmetric task then needs no bias.
     swings = (low < 0) & (high > 0) & (np.abs(seen.mean(axis=0)) <= 2 * seen.std(axis=0))
     offset = np.where(natural | swings, 0.0, seen.mean(axis=0))
     bound, reach = np.maximum(high - offset, offset - low), np.abs(seen - offset).max(axis=0)
     unmoved = np.where((bound > 0) & (bound < 1e6), bound, np.maximum(1.0, np.abs(offset)))
-    return offset, np.where(natural, 1.0, np.where(reach > 0, reach, unmoved))
+    return offset, np.where(natural, natural_scale, np.where(reach > 0, reach, unmoved))
 
 
 def _random_play(env: gymnasium.Env, interface: Interface, seed: int) -> np.ndarray:

@@ -64,7 +64,7 @@ class Parents(NamedTuple):
     reborn: int = 0
     """So many of the last children start again from a first generation's structure."""
     challenger: int | None = None
-    """The best genome of a search that runs beside the best one. It too is tested for having solved the task."""
+    """The best genome of a second search, beside the best one's. It too may challenge the champion."""
 
 
 class Selection(Strategy):
@@ -124,8 +124,8 @@ class Weights(Strategy):
         """Give the first generation its weights."""
         genomes.links["weight"] = rng.standard_normal(len(genomes.links))
 
-    def vary(self, brood: Brood, rng: np.random.Generator) -> None:
-        """Give the children their weights."""
+    def vary(self, brood: Brood, rng: np.random.Generator) -> Genomes | None:
+        """Give the children their weights. It may return copies of some of them to stand in for all."""
         raise NotImplementedError
 
     def structure(self, structure: Structure) -> Structure:

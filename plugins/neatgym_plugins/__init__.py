@@ -4,6 +4,7 @@ import neatgym
 from neatgym_plugins.fitness.gruau import Gruau
 from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.fitness.reward import Reward
+from neatgym_plugins.selection.frontier import Frontier
 from neatgym_plugins.selection.species import Species
 from neatgym_plugins.selection.tournament import Tournament
 from neatgym_plugins.selection.truncation import Truncation
@@ -20,6 +21,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.selection("species", Species)
     registry.selection("tournament", Tournament)
     registry.selection("truncation", Truncation)
+    registry.selection("frontier", Frontier)
 
     registry.weights("neat", Neat)
     registry.weights("hebb", Hebb)

@@ -1,0 +1,99 @@
+"""CMA-ES on one structure, which grows when the search stalls."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+import neatgym
+
+_SAVED = "optimiser."
+_SMALLEST_POPULATION = 4
+_LEAST_GAIN = 0.02
+"""As a share of what the median has gained since the search began."""
+# Many tasks are symmetric, and are solved far sooner if the first search all but leaves the bias out.
+_FIRST_BIAS_SCALE = 0.01
+_WEIGHT_LIMIT = 1e6
+
+
+class Cma(neatgym.Weights):
+    """Every genome has the same structure, and CMA-ES draws its weights."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {"population": 12, "selection": {"name": "truncation", "elites": 0}}
+
+    sigma: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    """The spread with which each search starts."""
+    patience: Annotated[int, Field(ge=0)] = 30
+    """Generations without a better median before the structure grows and a new search starts. 0 is never."""
+    diagonal_above: Annotated[int, Field(ge=1, le=2000)] = 100
+    """With more links than this, only the variances adapt: a full covariance costs their number cubed."""
+
+    def check(self) -> None:
+        settings = self.setup.settings
+        if settings.selection.get("elites") != 0:
+            raise neatgym.NeatgymError(
+                "the weights 'cma' choose among the whole generation themselves, and need a selection "
+                "that keeps nobody: truncation or tournament, with selection.elites = 0"
+            )
+        if settings.population < _SMALLEST_POPULATION:
+            raise neatgym.NeatgymError(f"the weights 'cma' need a population of {_SMALLEST_POPULATION} or more")
+        if settings.structure.start_links is not None or settings.structure.sensors != "all":
+            raise neatgym.NeatgymError(
+                "the weights 'cma' need genomes that start alike: leave structure.start_links and "
+                "structure.sensors unset"
+            )
+
+    def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
+        links = genomes.take([0]).links
+        quiet_bias = (links["source"] == self.setup.layout.inputs) & (not self.setup.settings.structure.hidden)
+        self._begin(genomes, np.where(quiet_bias, _FIRST_BIAS_SCALE, 1.0), rng)
+
+    def structure(self, structure: neatgym.Structure) -> neatgym.Structure:
+        return structure if self._has_stalled() else structure.model_copy(update={"fixed": True})
+
+    def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> neatgym.Genomes:
+        if self._has_stalled():
+            grown = brood.children.take([int(brood.children.link_counts.argmax())] * brood.children.size)
+            grown.links["enabled"] = True
+            self._begin(grown, np.ones(grown.link_counts[0]), rng)
+            return grown
+        state, optimiser = self.state, self._optimiser()
+        samples = state["samples"].reshape(brood.parents.size, -1)
+        optimiser.tell(list(zip(samples, -brood.fitness, strict=True)))
+        origin, mark, stalled = state["progress"]
+        median = np.median(brood.fitness)
+        if np.isnan(origin):
+            origin = mark = median
+        gained = median - mark > _LEAST_GAIN * (mark - origin)
+        state["progress"] = np.array([origin, median, 0] if gained else [origin, mark, stalled + 1])
+        self._sample(brood.children, optimiser, rng)
+        return brood.children
+
+    def _has_stalled(self) -> bool:
+        return bool(0 < self.patience <= self.state["progress"][2])
+
+    def _begin(self, genomes: neatgym.Genomes, scales: np.ndarray, rng: np.random.Generator) -> None:
+        self.state.clear()
+        self.state.update(scales=scales, progress=np.array([np.nan, np.nan, 0]))
+        self._sample(genomes, self._optimiser(), rng)
+
+    def _optimiser(self) -> Any:
+        """Built anew from `state` each generation, so that a resumed run can't differ."""
+        import cmaes
+
+        size = max(2, len(self.state["scales"]))
+        kind = cmaes.SepCMA if size > self.diagonal_above else cmaes.CMA
+        optimiser = kind(np.zeros(size), self.sigma, population_size=self.setup.settings.population, seed=0)
+        saved = {name.removeprefix(_SAVED): value for name, value in self.state.items() if _SAVED in name}
+        vars(optimiser).update({name: value.copy() if value.ndim else value.item() for name, value in saved.items()})
+        return optimiser
+
+    def _sample(self, genomes: neatgym.Genomes, optimiser: Any, rng: np.random.Generator) -> None:
+        optimiser.reseed_rng(int(rng.integers(2**32)))
+        samples = self.state["samples"] = np.array([optimiser.ask() for _ in range(genomes.size)])
+        weights = samples[:, : len(self.state["scales"])] * self.state["scales"]
+        genomes.links["weight"] = weights.clip(-_WEIGHT_LIMIT, _WEIGHT_LIMIT).ravel()
+        for name, value in vars(optimiser).items():
+            if isinstance(value, np.ndarray | float | int):
+                self.state[_SAVED + name] = np.array(value)
