@@ -1,4 +1,4 @@
-"""Mutation aimed at the end of an episode: of many tries, keep one that plays as its parent did until then."""
+"""Mutation aimed at the end of an episode: of many tries, keep one that plays as before until then."""
 
 import math
 from typing import NamedTuple
@@ -123,7 +123,7 @@ def _choose(
     quiet: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
-    """Move each entry of `chosen` from a child's first try to the one whose lead is nearest the wanted one."""
+    """Move each entry of `chosen` from a child's first try to the one nearest its wanted lead."""
     for child in range(len(chosen)):
         least = math.inf
         for index in range(chosen[child], chosen[child] + tries):

@@ -1,4 +1,4 @@
-"""A deterministic environment with snapshots: episodes share their beginnings, and only new ground is emulated.
+"""A deterministic env with snapshots: episodes share their beginnings, and only new ground is emulated.
 
 docs/replay-tree.md has the protocol.
 """
@@ -105,7 +105,7 @@ class TreeRoute:
 
 
 class _Batch:
-    """What the threads share while they play one set of jobs. `turn` guards it, the tree and the snapshots."""
+    """What the threads share while they play some jobs. `turn` guards it, the tree and the snapshots."""
 
     def __init__(self, jobs: Jobs, tree: Tree, snapshots: Snapshots, inputs: int) -> None:
         count = len(jobs.start_of)
@@ -213,7 +213,7 @@ class _Player:
             node = self._arrive(job, node, earned, observation, info)
 
     def _arrive(self, job: int, node: int, earned: float, observation: Any, info: dict[str, Any]) -> int:
-        """Fill in the pending `node`, decide the next action, and return the pending node that it leads to."""
+        """Fill in the pending `node`, decide the next action, and return the pending node after it."""
         self._observe(observation)
         self._interface.read_mask(info, self._mask)
         if not self._decide(*self._arguments, job):
@@ -227,7 +227,7 @@ class _Player:
             return self._batch.tree.add(node, self._actions[0])
 
     def _return_to(self, job: int, node: int) -> tuple[float, int]:
-        """Bring the env to `node` from the nearest snapshot, or from reset. Returns the return and the steps."""
+        """Bring the env to `node` from the nearest snapshot or from reset. Gives its return and steps."""
         batch, nodes = self._batch, self._batch.tree.nodes
         with batch.turn:
             first, *rest = batch.tree.path(node, batch.snapshots.__contains__)

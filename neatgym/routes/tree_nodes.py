@@ -21,7 +21,7 @@ NOT_FINITE = 3
 NODE = np.dtype(
     [(name, "i8") for name in ("parent", "child", "sibling", "depth", "status", "used")] + [("earned", "f8")]
 )
-"""`child` heads a list linked by `sibling`. `used` is the last batch that came by, and `earned` the return."""
+"""`child` heads a list linked by `sibling`. `used` is the last batch that came by; `earned` the return."""
 
 _MOST_SYNONYMS = 4096
 _MOST_NODES = 50_000_000

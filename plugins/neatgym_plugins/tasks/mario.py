@@ -13,9 +13,9 @@ MARIO = neatgym.Task(
     description="Reach the goal of a Super Mario Bros. stage: 1-1, or that of env.world and env.stage.",
     defaults={
         "deterministic": True,
-        "population": 30,
+        "population": 36,
         "fitness": {"name": "mario", "speed": 0.0, "coins": 0.0, "enemies": 0.0},
-        "selection": {"name": "truncation", "survival": 0.2, "elites": 3, "crossover": 0.0},
+        "selection": {"name": "frontier", "width": 24.0},
         "weights": {"name": "mend", "mutate": 0.0},
         "structure": {
             "sensors": "recent",

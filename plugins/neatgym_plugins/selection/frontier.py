@@ -1,0 +1,43 @@
+"""For tasks in which fitness is how far one gets, and the furthest may stand at a dead end."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+import neatgym
+
+
+class Frontier(neatgym.Selection):
+    """Keeps a genome at each of the best levels of fitness, and breeds from further back as the best stalls.
+
+    A level is `width` wide, or with 0 one exact fitness. Its newest genome survives, so that other ways of
+    getting there keep arriving. A child has one parent.
+    """
+
+    width: Annotated[float, Field(ge=0)] = 0.0
+    kept: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    """The share of the population that may survive."""
+    retreat: Annotated[float, Field(ge=0, le=1000)] = 0.25
+    """How many levels further back the mean parent stands for each generation without progress."""
+
+    def select(
+        self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator
+    ) -> neatgym.Parents:
+        best, room = int(fitness.argmax()), max(1, int(self.kept * genomes.size))
+        behind = fitness[best] - fitness
+        levels = np.unique(behind // self.width if self.width else behind, return_inverse=True)[1]
+        count = min(room, levels.max() + 1)
+        # Children stand after the elites.
+        newest = [int(np.flatnonzero(levels == level)[-1]) for level in range(count)]
+        elites = np.array([*dict.fromkeys([best, *newest])][:room])
+        reach = min(0.5 + self.retreat * self._stalled(fitness[best]), count / 2)
+        chances = np.exp(-levels / reach) / np.bincount(levels)[levels]
+        parents = rng.choice(genomes.size, genomes.size - len(elites), p=chances / chances.sum())
+        return neatgym.Parents(elites, parents, parents)
+
+    def _stalled(self, best: float) -> float:
+        """Generations since the best fitness last rose by more than a level."""
+        mark, stalled = self.state.get("progress", (best, -1))
+        self.state["progress"] = np.array((best, 0) if best - mark > self.width else (mark, stalled + 1))
+        return self.state["progress"][1]
