@@ -116,7 +116,7 @@ def run_peer(seed: int, limit: float) -> tuple[bool, float, int]:
         if info["flag_get"]:
             wins.append(time.monotonic() - began)
 
-    # Sparse at the start, as NEAT for Mario usually is; dense networks would cost the peer as much as the game.
+    # Sparse at the start, since networks of 1,352 links would slow the peer down.
     population = peer.population(
         13 * 13, len(BUTTONS), seed, "lunar-lander", initial_connection="partial_direct 0.05"
     )

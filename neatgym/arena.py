@@ -134,7 +134,9 @@ class Arena:
         jobs = Jobs(networks.fresh_copy(wiring), [start], np.zeros_like(indices), self.max_steps, False)
         known = self.tree.trace(jobs) if self.tree else [None] * len(indices)
         jobs = jobs._replace(wiring=networks.fresh_copy(wiring))
-        traces = [trace or trace_plainly(self.env, self.interface, jobs, job) for job, trace in enumerate(known)]
+        traces = [
+            trace or trace_plainly(self.env, self.interface, jobs, job) for job, trace in enumerate(known)
+        ]
         self.steps += sum(len(trace.observations) for trace in traces)
         return traces
 

@@ -9,7 +9,7 @@ from neatgym.activation import Plasticity
 from neatgym.arena import Arena
 from neatgym.expression import express
 from neatgym.genomes import Genomes
-from neatgym.mending import mend
+from neatgym.mending import Mending
 from neatgym.population import Population
 from neatgym.routes.jobs import Start
 from neatgym.scoring import starts_for
@@ -29,14 +29,16 @@ class Practice:
     def mutate(self, genomes: Genomes) -> Genomes:
         return self._population.mutate(genomes, self._population.settings.structure, self._rng)
 
-    def mend(self, genomes: Genomes, tries: int, lead: float) -> Genomes:
+    def mend(self, genomes: Genomes, lead: float, tries: int, detectors: float) -> Genomes:
         population = self._population
         if population.generation == 0 or len(population.elites) == genomes.size:
             return genomes
         # A table's rows have no order, and so no end.
         if self._arena.env is None or population.settings.structure.fixed:
             return self.mutate(genomes)
-        return mend(genomes, population, self._arena, self._start(), tries, lead, self._rng)
+        return Mending(genomes, population, self._arena, self._start(), lead, self._rng).mutants(
+            tries, detectors
+        )
 
     def _start(self) -> Start:
         """In a deterministic task, the start of the scored episodes, whose ground is then known."""

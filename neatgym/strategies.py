@@ -112,9 +112,11 @@ class Lab(Protocol):
     def learn(self, genomes: Genomes, plasticity: Plasticity) -> Genomes:
         """Play one episode each under `plasticity`, and keep the weights that it ends with."""
 
-    def mend(self, genomes: Genomes, tries: int, lead: float) -> Genomes:
-        """As `mutate`, but the best of `tries`: the one that first acts otherwise about `lead` steps before
-        the end of the unmutated genome's episode. That episode is played once, and the tries play none."""
+    def mend(self, genomes: Genomes, lead: float, tries: int, detectors: float) -> Genomes:
+        """Mutate each genome so that it first acts otherwise about `lead` steps before its episode's end.
+
+        The share `detectors` gain a node for that moment. The others get the best of `tries` of `mutate`.
+        """
 
 
 class Weights(Strategy):

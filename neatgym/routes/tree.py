@@ -7,7 +7,7 @@ import pickle
 import threading
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -74,7 +74,7 @@ class TreeRoute:
             self._synonyms = synonyms(self._interface, canonical)
         batch = _Batch(jobs, tree, self._snapshots, self._interface.inputs)
         players = [_Player(env, batch, self._interface, self._synonyms) for env in envs]
-        futures = []
+        futures: list[Future[None]] = []
         try:
             futures.extend(self._pool.submit(player.work) for player in players[1:])
             players[0].work()

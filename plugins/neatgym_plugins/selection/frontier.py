@@ -27,7 +27,7 @@ class Frontier(neatgym.Selection):
         best, room = int(fitness.argmax()), max(1, int(self.kept * genomes.size))
         behind = fitness[best] - fitness
         levels = np.unique(behind // self.width if self.width else behind, return_inverse=True)[1]
-        count = min(room, levels.max() + 1)
+        count = min(room, int(levels.max()) + 1)
         # Children stand after the elites.
         newest = [int(np.flatnonzero(levels == level)[-1]) for level in range(count)]
         elites = np.array([*dict.fromkeys([best, *newest])][:room])

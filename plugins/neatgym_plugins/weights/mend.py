@@ -11,20 +11,22 @@ from neatgym_plugins.weights.neat import Neat
 class Mend(Neat):
     """Weights are genes, and each child's new structure takes effect shortly before its parent's end.
 
-    Of `tries` structural mutations it keeps the one that first changes an action about `lead` steps before
-    the episode ends. In a task that isn't deterministic there is no one episode to mend, and this is `neat`.
+    A child first changes an action about `lead` steps before the episode ends: by a new node that detects
+    that moment, or by the best of `tries` ordinary mutations. In a task that isn't deterministic there is no
+    one episode to mend, and this is `neat`.
     """
 
     tries: Annotated[int, Field(ge=1, le=100_000)] = 200
     lead: Annotated[float, Field(gt=0, le=1e9)] = 15.0
     """The median. Each child draws its own."""
+    detectors: neatgym.Share = 0.7
 
     def structure(self, structure: neatgym.Structure) -> neatgym.Structure:
         # Mending does all the structural mutation.
         return structure.model_copy(update={"fixed": True}) if self._mends() else structure
 
     def practise(self, genomes: neatgym.Genomes, lab: neatgym.Lab) -> neatgym.Genomes:
-        return lab.mend(genomes, self.tries, self.lead) if self._mends() else genomes
+        return lab.mend(genomes, self.lead, self.tries, self.detectors) if self._mends() else genomes
 
     def _mends(self) -> bool:
         return getattr(self.setup.settings, "deterministic", False)
