@@ -67,9 +67,10 @@ class Scorer:
                 values[rounds < number] = np.minimum(
                     values[rounds < number], values[rounds >= number].min(axis=0)
                 )
-        return Scored(
-            episodes, quiet, scores, merit, int(np.where(rounds == rounds.max(), merit, -np.inf).argmax())
-        )
+        standing = np.where(rounds == rounds.max(), merit, -np.inf)
+        # Elites come first and have been validated before, so where there is chance a tie goes to a child.
+        best = standing.argmax() if settings.deterministic else size - 1 - standing[::-1].argmax()
+        return Scored(episodes, quiet, scores, merit, int(best))
 
     def merit(self, episodes: Episodes) -> np.ndarray:
         return checked_fitness(

@@ -40,6 +40,8 @@ def _generalises(trial: neatgym.Trial) -> bool:
 CARTPOLE = neatgym.Task(
     env="neatgym/CartPole-v0",
     description="Balance a pole for 1,000 s without seeing where the cart is.",
+    # Left and right are alike, so a bias could only make the cart drift.
+    defaults={"structure": {"bias": False}},
     solved=_balances_from_fresh_starts,
 )
 

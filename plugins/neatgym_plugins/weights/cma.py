@@ -26,7 +26,7 @@ class Cma(neatgym.Weights):
     """The spread with which each search starts."""
     patience: Annotated[int, Field(ge=0)] = 30
     """Generations without a better median before the structure grows and a new search starts. 0 is never."""
-    diagonal_above: Annotated[int, Field(ge=1, le=2000)] = 100
+    diagonal_above: Annotated[int, Field(ge=1, le=2000)] = 60
     """With more links than this, only the variances adapt: a full covariance costs their number cubed."""
 
     def check(self) -> None:
