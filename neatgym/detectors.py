@@ -43,7 +43,7 @@ def with_detector(
 
 
 def _separate(wanted: np.ndarray, others: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
-    """Weights for a few inputs, and last a bias, that sum to at least 1 on `wanted` and at most 0 on `others`."""
+    """Weights for a few inputs, and last a bias, that give 1 or more on `wanted` and 0 or less on others."""
     if len(others) == 0:
         return None
     weights, signs = np.zeros(wanted.shape[1]), np.array([1.0, -1.0])[:, None, None]
@@ -69,7 +69,7 @@ def _with_node(
     strengths: np.ndarray,
 ) -> Genomes:
     sources = np.flatnonzero(pattern)
-    genes = [(UNNUMBERED, source, node_id, pattern[source], True) for source in sources]
+    genes: list[tuple] = [(UNNUMBERED, source, node_id, pattern[source], True) for source in sources]
     genes += [(UNNUMBERED, node_id, *link, True) for link in zip(targets, strengths, strict=True)]
     x, y = layout.sensor_positions[sources].mean(axis=0)
     # Halfway to the outputs, which lie along y = 1.

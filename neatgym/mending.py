@@ -67,7 +67,7 @@ class Mending:
         """See `Lab.mend`."""
         singles = [self._genomes.take([index]) for index in range(self._genomes.size)]
         waiting = []
-        for child in self._children:
+        for child in self._children.tolist():
             if self._rng.random() < detectors and (mutant := self._with_detector(singles[child], child)):
                 singles[child] = mutant
             else:

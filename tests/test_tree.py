@@ -13,6 +13,7 @@ from gymnasium.spaces import Box, MultiBinary
 import neatgym
 from neatgym import networks
 from neatgym.arena import Arena
+from neatgym.detectors import with_detector
 from neatgym.expression import express
 from neatgym.interface import Interface
 from neatgym.layout import Layout, found
@@ -259,7 +260,15 @@ def test_a_trial_replays_from_reset_and_so_sees_through_a_wrong_restore():
 
 
 def test_mended_children_part_from_their_parents_near_the_end():
-    def steps_a_child(tries):
+    class Signposted(Hurdles):
+        """No two places look alike, so each has a detector."""
+
+        observation_space = Box(0, 1, (61,), np.float32)
+
+        def look(self):
+            return np.eye(61, dtype=np.float32)[self.state[0]]
+
+    def steps_a_child(tries, detectors):
         counts = []
 
         class Counter:
@@ -267,11 +276,27 @@ def test_mended_children_part_from_their_parents_near_the_end():
             def neatgym_generation_end(self, run):
                 counts.append(run.arena.tree.steps_emulated)
 
-        weights = {"name": "mend", "mutate": 0, "tries": tries, "lead": 4}
+        weights = {"name": "mend", "mutate": 0, "tries": tries, "lead": 4, "detectors": detectors}
         selection = {"name": "truncation", "crossover": 0}
         structure = {"sensors": "recent", "recent_steps": 60, "add_link": 1, "new_weight": 5}
         settings = {"weights": weights, "selection": selection, "structure": structure, "env": {"lives": 99}}
-        neatgym.train(Hurdles, **SMALL | {"generations": 4}, **settings, plugins=[Counter()])
+        neatgym.train(Signposted, **SMALL | {"generations": 4}, **settings, plugins=[Counter()])
         return (counts[-1] - counts[0]) / (3 * 15)
 
-    assert 0 < steps_a_child(100) < 0.6 * steps_a_child(1)
+    unaimed = steps_a_child(1, 0)
+    assert 0 < steps_a_child(100, 0) < 0.5 * unaimed
+    assert 0 < steps_a_child(1, 1) < 0.5 * unaimed
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_detector_changes_the_chosen_moment_and_nothing_before_it(seed):
+    rng, layout = np.random.default_rng(seed), Layout.of((40,), 3)
+    genome = found(layout, neatgym.Structure(), 1, rng)
+    genome.links["weight"] = rng.standard_normal(len(genome.links))
+    inputs = rng.integers(-1, 2, (100, 40)).astype(float)
+    drives = np.column_stack([inputs, np.ones(100)]) @ genome.links["weight"].reshape(3, -1).T
+    mutant = with_detector(genome, layout, 1000, np.arange(3), inputs, drives, 80, rng)
+    before, after = (neatgym.Networks(each, layout).activate(inputs)[0] > 0 for each in (genome, mutant))
+    assert (before != after).any(axis=1).argmax() == 80
+    inputs[80], drives[80] = inputs[5], drives[5]
+    assert with_detector(genome, layout, 1000, np.arange(3), inputs, drives, 80, rng) is None
