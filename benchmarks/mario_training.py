@@ -1,5 +1,6 @@
 """Training Mario from random genomes on two cores. The rows take from minutes to hours."""
 
+import itertools
 import resource
 import statistics
 import sys
@@ -21,7 +22,8 @@ TABLE_MINUTES = 3.0
 SEEDS = range(5)
 NAMED_STAGES = [(1, 2), (1, 3), (1, 4), (2, 1), (3, 1), (3, 2), (4, 1)]
 ALL_STAGES = [(world, stage) for world in range(1, 9) for stage in range(1, 5)]
-PEER_STAGE = 1, 1
+PEER_STAGES = [(1, 1), (1, 3)]
+"""The blind player loses both. Luck in a first generation can win the first."""
 PEER_PATIENCE = 10
 """The peer is stopped at so many times our time."""
 
@@ -83,15 +85,15 @@ def named_stages() -> None:
 
 def beside_peer() -> None:
     """Target: at least 5 times as fast as neat-python."""
-    for seed in SEEDS:
-        ours = train(*PEER_STAGE, seed=seed)
-        won, seconds, distance = run_peer(seed, PEER_PATIENCE * ours.seconds)
+    for (world, stage), seed in itertools.product(PEER_STAGES, SEEDS):
+        ours = train(world, stage, seed=seed)
+        won, seconds, distance = run_peer(world, stage, seed, PEER_PATIENCE * ours.seconds)
         theirs = f"won in {seconds:.0f} s" if won else f"stopped at {seconds:.0f} s and {distance} pixels"
         ratio = f"; ratio {'' if won else 'over '}{seconds / ours.seconds:.1f}" if ours.solved else ""
-        print(f"time to the flag, seed {seed}: {verdict(ours)}; neat-python {theirs}{ratio}", flush=True)
+        print(f"{world}-{stage}, seed {seed}: {verdict(ours)}; neat-python {theirs}{ratio}", flush=True)
 
 
-def run_peer(seed: int, limit: float) -> tuple[bool, float, int]:
+def run_peer(world: int, stage: int, seed: int, limit: float) -> tuple[bool, float, int]:
     """Whether it won, its seconds and its best distance. The emulator lets its threads use every core."""
     import neat
     import peer
@@ -99,7 +101,7 @@ def run_peer(seed: int, limit: float) -> tuple[bool, float, int]:
     began, wins, distances = time.monotonic(), list[float](), [0]
     envs: SimpleQueue[gymnasium.Env] = SimpleQueue()
     for _ in range(CORES):
-        envs.put(make(*PEER_STAGE))
+        envs.put(make(world, stage))
 
     def over() -> bool:
         return bool(wins) or time.monotonic() - began > limit
