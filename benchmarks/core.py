@@ -48,7 +48,9 @@ def ask_tell() -> None:
             ours += _evolve_xor(size, generations, seed)
             population, began = peer.population(2, 1, seed, size=size), time.perf_counter()
             for _ in range(generations):
-                peer.generation(population, lambda net: 4 - sum((net.activate(x)[0] - y) ** 2 for x, y in table))
+                peer.generation(
+                    population, lambda net: 4 - sum((net.activate(x)[0] - y) ** 2 for x, y in table)
+                )
             theirs += time.perf_counter() - began
         genomes = size * generations * len(SEEDS)
         rows.ratio(f"ask/tell, population {size:,}", genomes / ours, genomes / theirs, "genomes/s")
@@ -76,7 +78,9 @@ def plain_route() -> None:
             if any(env.step(action)[2:4]):
                 env.reset()
         bare.append(len(actions) / (time.perf_counter() - began))
-    rows.ratio("plain route on Acrobot-v1", statistics.mean(ours), statistics.mean(bare), "steps/s", "the bare env")
+    rows.ratio(
+        "plain route on Acrobot-v1", statistics.mean(ours), statistics.mean(bare), "steps/s", "the bare env"
+    )
 
 
 _PEAKS = """

@@ -11,7 +11,13 @@ import numpy as np
 
 
 def _gene(name: str, mean: float, spread: float, power: float, rate: float, replace: float) -> dict[str, Any]:
-    values = {"init_mean": mean, "init_stdev": spread, "init_type": "gaussian", "min_value": -30, "max_value": 30}
+    values = {
+        "init_mean": mean,
+        "init_stdev": spread,
+        "init_type": "gaussian",
+        "min_value": -30,
+        "max_value": 30,
+    }
     values |= {"mutate_power": power, "mutate_rate": rate, "replace_rate": replace}
     return {f"{name}_{key}": value for key, value in values.items()}
 
@@ -53,7 +59,11 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
     },
     "bipedal-walker": {
         "DefaultGenome": {"initial_connection": "partial_direct 0.5", "compatibility_weight_coefficient": 0.7}
-        | {"activation_default": "tanh", "activation_options": "tanh relu sigmoid", "activation_mutate_rate": 0.1}
+        | {
+            "activation_default": "tanh",
+            "activation_options": "tanh relu sigmoid",
+            "activation_mutate_rate": 0.1,
+        }
         | _growth(0.3, 0.2, 0.3, 0.2)
         | _gene("bias", 0, 1, 0.5, 0.7, 0.05)
         | _gene("response", 1, 0.1, 0.1, 0.2, 0.05),
@@ -63,9 +73,14 @@ EXAMPLES: dict[str, dict[str, dict[str, Any]]] = {
 }
 
 
-def population(inputs: int, outputs: int, seed: int, example: str = "xor", size: int = 150, **genome: Any) -> Any:
+def population(
+    inputs: int, outputs: int, seed: int, example: str = "xor", size: int = 150, **genome: Any
+) -> Any:
     parser = configparser.ConfigParser()
-    sizes = {"NEAT": {"pop_size": size}, "DefaultGenome": {"num_inputs": inputs, "num_outputs": outputs, **genome}}
+    sizes = {
+        "NEAT": {"pop_size": size},
+        "DefaultGenome": {"num_inputs": inputs, "num_outputs": outputs, **genome},
+    }
     for layer in (_XOR, EXAMPLES[example], sizes):
         parser.read_dict(layer)
     with tempfile.TemporaryDirectory() as folder:

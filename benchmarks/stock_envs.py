@@ -30,7 +30,9 @@ def _peer_champions(env: gymnasium.Env, seed: int, example: str, episodes: int) 
     population = peer.population(env.observation_space.shape[0], peer.outputs_for(env), seed, example)
     env.reset(seed=seed)
     while True:
-        yield peer.generation(population, lambda net: np.mean([peer.episode(env, net)[0] for _ in range(episodes)]))
+        yield peer.generation(
+            population, lambda net: np.mean([peer.episode(env, net)[0] for _ in range(episodes)])
+        )
 
 
 def _peer_seconds(env_id: str, seed: int, limit: float, example: str, episodes: int) -> float:
@@ -51,17 +53,26 @@ def _peer_seconds(env_id: str, seed: int, limit: float, example: str, episodes: 
 
 def _our_seconds(env_id: str, seed: int, limit: float) -> float:
     result = neatgym.train(env_id, seed=seed, minutes=limit / 60, workers=1)
-    holds = np.mean(neatgym.evaluate(result.policy, episodes=len(FRESH))) >= gymnasium.spec(env_id).reward_threshold
+    holds = (
+        np.mean(neatgym.evaluate(result.policy, episodes=len(FRESH)))
+        >= gymnasium.spec(env_id).reward_threshold
+    )
     return result.seconds if result.solved and holds else math.inf
 
 
 def _race(env_id: str) -> None:
     seeds, limit, *setup = RACES[env_id]
     neatgym.train(env_id, population=10, generations=2, test_episodes=0, validation_episodes=1)
-    for name, seconds in (("neatgym", _our_seconds), ("neat-python", lambda *run: _peer_seconds(*run, *setup))):
+    for name, seconds in (
+        ("neatgym", _our_seconds),
+        ("neat-python", lambda *run: _peer_seconds(*run, *setup)),
+    ):
         times = [seconds(env_id, seed, limit) for seed in seeds]
         listed = ", ".join(f"{taken:.2f}" for taken in times)
-        print(f"{env_id}, {name}: median {statistics.median(times):.2f} s ({listed}; inf is over {limit} s)", flush=True)
+        print(
+            f"{env_id}, {name}: median {statistics.median(times):.2f} s ({listed}; inf is over {limit} s)",
+            flush=True,
+        )
 
 
 def cartpole() -> None:
@@ -92,7 +103,9 @@ def walker_peer() -> None:
     champions = _peer_champions(env, 9000, "bipedal-walker", 1)
     last = list(itertools.takewhile(lambda _: time.perf_counter() < deadline, champions))[-10:]
     best = max(last, key=lambda net: sum(peer.episode(env, net, seed)[0] for seed in range(1000, 1020)))
-    print(f"BipedalWalker-v3, neat-python: {np.mean([peer.episode(env, best, seed)[0] for seed in FRESH]):.1f}")
+    print(
+        f"BipedalWalker-v3, neat-python: {np.mean([peer.episode(env, best, seed)[0] for seed in FRESH]):.1f}"
+    )
 
 
 class Costly(gymnasium.Wrapper):
@@ -111,7 +124,13 @@ class Costly(gymnasium.Wrapper):
 def two_workers() -> None:
     neatgym.train(Costly, population=10, generations=2, test_episodes=0, validation_episodes=1)
     one, two = (neatgym.train(Costly, seed=9000, generations=20, workers=workers) for workers in (1, 2))
-    rows.ratio("two workers, their start included", two.steps / two.seconds, one.steps / one.seconds, "steps/s", "one")
+    rows.ratio(
+        "two workers, their start included",
+        two.steps / two.seconds,
+        one.steps / one.seconds,
+        "steps/s",
+        "one",
+    )
 
 
 def overhead() -> None:
@@ -138,4 +157,6 @@ def overhead() -> None:
 
 
 if __name__ == "__main__":
-    rows.main(__doc__, cartpole, acrobot, mountain_car, lunar_lander, two_workers, overhead, walker, walker_peer)
+    rows.main(
+        __doc__, cartpole, acrobot, mountain_car, lunar_lander, two_workers, overhead, walker, walker_peer
+    )

@@ -24,15 +24,18 @@ def choose(
     settings: Settings,
     deadline: float,
 ) -> Contender:
-    """The finalist that does best in `arena`, on as many seeds as there is time for."""
+    """The newest champion, unless an earlier one clearly beats it in `arena`.
+
+    It won on many episodes of the model, and the few that `arena` has time for must outweigh those.
+    """
     newest_first = finalists[::-1]
     if len(finalists) == 1 or time.monotonic() >= deadline:
         return newest_first[0]
-    wiring = express(
-        Genomes.join([finalist.genome for finalist in newest_first]), layout, finalists[-1].plasticity
-    )
-    starts = starts_for(settings, seeds.FINAL, settings.validation_episodes)
-    return newest_first[int(scorer.merit(_play_until(deadline, arena, wiring, starts, 1)).argmax())]
+    genomes = Genomes.join([finalist.genome for finalist in newest_first])
+    wiring = express(genomes, layout, finalists[-1].plasticity)
+    starts = starts_for(settings, seeds.FINAL, settings.final_episodes)
+    leads, errors = scorer.leads(_play_until(deadline, arena, wiring, starts, 1))
+    return newest_first[int(np.where(leads > 2 * errors, leads, 0).argmax())]
 
 
 def test_returns(wiring: Wiring, arena: Arena, settings: Settings, deadline: float) -> list[float]:

@@ -7,7 +7,17 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple, flatdim, flatten, flatten_space
+from gymnasium.spaces import (
+    Box,
+    Dict,
+    Discrete,
+    MultiBinary,
+    MultiDiscrete,
+    Tuple,
+    flatdim,
+    flatten,
+    flatten_space,
+)
 
 from neatgym import spaces
 from neatgym.acting import BEST, HEAD, IDLE, REAL, SIGN, WHOLE, Codec, Lanes

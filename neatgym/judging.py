@@ -1,6 +1,5 @@
 """Choosing the champion, and deciding whether it has solved the task."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -106,12 +105,9 @@ class Judge:
         return contender._replace(episodes=episodes, merit=float(merits[0]))
 
     def _clearly_beaten(self, episodes: Numbers) -> bool:
-        done = episodes["steps"].size
-        both = joined([episodes, rows(self.champions[-1].episodes, np.s_[:, :done])])
-        mine, theirs = self._scorer.merit(
-            {name: values.reshape(-1, 1) for name, values in both.items()}
-        ).reshape(2, -1)
-        return bool((mine - theirs).mean() + (mine - theirs).std(ddof=1) / math.sqrt(done) < 0)
+        same_seeds = rows(self.champions[-1].episodes, np.s_[:, : episodes["steps"].size])
+        leads, errors = self._scorer.leads(joined([episodes, same_seeds]))
+        return bool(leads[1] > errors[1])
 
 
 def _same(one: Genomes, other: Genomes) -> bool:

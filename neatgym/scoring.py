@@ -77,6 +77,14 @@ class Scorer:
             self._fitness.merit(_view(episodes)), len(episodes["steps"]), self._source, False
         )
 
+    def leads(self, episodes: Episodes) -> tuple[np.ndarray, np.ndarray]:
+        """By how much each genome beats the first on the same seeds, and the standard error of that."""
+        singly = {name: values.reshape(-1, 1) for name, values in episodes.items()}
+        merits = self.merit(singly).reshape(episodes["steps"].shape)
+        gaps, count = merits - merits[0], merits.shape[1]
+        errors = gaps.std(axis=1, ddof=1) / math.sqrt(count) if count > 1 else np.full(len(gaps), np.inf)
+        return gaps.mean(axis=1), errors
+
     def remember(self, scored: Scored, elites: np.ndarray) -> None:
         if self._settings.deterministic:
             self.known = rows(scored.episodes, elites), scored.quiet[elites]

@@ -74,8 +74,9 @@ class Settings(EvolutionSettings):
     max_steps: _Count | None = None
     validation_episodes: _Episodes = 20
     test_episodes: Annotated[int, Field(ge=0, le=MAX_EPISODES)] = 20
-    finalists: Annotated[int, Field(ge=1, le=100)] = 4
-    final_share: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    finalists: Annotated[int, Field(ge=1, le=100)] = 3
+    final_episodes: _Episodes = 10
+    final_share: Annotated[float, Field(ge=0, lt=1)] = 0.15
     per_row: bool = False
     nearness: Positive | None = None
     input_offset: list[float] | None = None

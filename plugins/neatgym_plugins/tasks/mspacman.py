@@ -2,26 +2,40 @@
 
 import neatgym
 
-_SHARED = {"per_row": True, "minutes": 10, "max_steps": 20_000}
+# A ghost that is one cell away rather than two matters far more than one at 20 rather than 21.
+_FEATURES = {"per_row": True, "nearness": 3.0}
+# The game's own limit of 108,000 frames always comes first.
+_WHOLE_GAMES = {"max_steps": 108_000}
 
 MSPACMAN = neatgym.Task(
     env="neatgym/MsPacmanSim-v0",
     final_env="neatgym/MsPacman-v0",
     description="Score as much as possible in Ms. Pac-Man, from ten features for each direction.",
-    defaults=_SHARED | {"nearness": 2.0, "episodes": 16, "validation_episodes": 200},
+    defaults={
+        **_FEATURES,
+        **_WHOLE_GAMES,
+        "minutes": 10,
+        "population": 200,
+        "episodes": 8,
+        "validation_episodes": 500,
+        "weights": {"name": "cma", "sigma": 0.5, "patience": 0},
+        "structure": {"hidden": [8]},
+    },
 )
 
 MSPACMAN_PAPER = neatgym.Task(
     env="neatgym/MsPacmanSim-v0",
     final_env="neatgym/MsPacman-v0",
-    description="The GP paper's Ms. Pac-Man: one formula weights a fixed 10-6-1 network.",
-    defaults=_SHARED
-    | {
+    description="The GP paper's Ms. Pac-Man: one formula weights a fixed network of ten inputs.",
+    defaults={
+        **_FEATURES,
+        **_WHOLE_GAMES,
+        "generations": 300,
         "population": 100,
+        "episodes": 4,
+        "validation_episodes": 100,
         "weights": "gp",
         "selection": "tournament",
         "structure": {"hidden": [6], "bias": False, "fixed": True, "activations": ["tanh"]},
-        "episodes": 16,
-        "validation_episodes": 200,
     },
 )

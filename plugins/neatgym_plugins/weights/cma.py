@@ -20,7 +20,10 @@ _WEIGHT_LIMIT = 1e6
 class Cma(neatgym.Weights):
     """Every genome has the same structure, and CMA-ES draws its weights."""
 
-    defaults: ClassVar[Mapping[str, Any]] = {"population": 12, "selection": {"name": "truncation", "elites": 0}}
+    defaults: ClassVar[Mapping[str, Any]] = {
+        "population": 12,
+        "selection": {"name": "truncation", "elites": 0},
+    }
 
     sigma: Annotated[float, Field(gt=0, le=1000)] = 1.0
     """The spread with which each search starts."""
@@ -37,7 +40,9 @@ class Cma(neatgym.Weights):
                 "that keeps nobody: truncation or tournament, with selection.elites = 0"
             )
         if settings.population < _SMALLEST_POPULATION:
-            raise neatgym.NeatgymError(f"the weights 'cma' need a population of {_SMALLEST_POPULATION} or more")
+            raise neatgym.NeatgymError(
+                f"the weights 'cma' need a population of {_SMALLEST_POPULATION} or more"
+            )
         if settings.structure.start_links is not None or settings.structure.sensors != "all":
             raise neatgym.NeatgymError(
                 "the weights 'cma' need genomes that start alike: leave structure.start_links and "
@@ -46,7 +51,9 @@ class Cma(neatgym.Weights):
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         links = genomes.take([0]).links
-        quiet_bias = (links["source"] == self.setup.layout.inputs) & (not self.setup.settings.structure.hidden)
+        quiet_bias = (links["source"] == self.setup.layout.inputs) & (
+            not self.setup.settings.structure.hidden
+        )
         self._begin(genomes, np.where(quiet_bias, _FIRST_BIAS_SCALE, 1.0), rng)
 
     def structure(self, structure: neatgym.Structure) -> neatgym.Structure:
@@ -86,7 +93,9 @@ class Cma(neatgym.Weights):
         kind = cmaes.SepCMA if size > self.diagonal_above else cmaes.CMA
         optimiser = kind(np.zeros(size), self.sigma, population_size=self.setup.settings.population, seed=0)
         saved = {name.removeprefix(_SAVED): value for name, value in self.state.items() if _SAVED in name}
-        vars(optimiser).update({name: value.copy() if value.ndim else value.item() for name, value in saved.items()})
+        vars(optimiser).update(
+            {name: value.copy() if value.ndim else value.item() for name, value in saved.items()}
+        )
         return optimiser
 
     def _sample(self, genomes: neatgym.Genomes, optimiser: Any, rng: np.random.Generator) -> None:

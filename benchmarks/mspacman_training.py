@@ -1,0 +1,147 @@
+"""Ms. Pac-Man policies, each scored on 100 whole games of the real emulator. It uses every core it is given."""
+
+import statistics
+import time
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import gymnasium
+import numpy as np
+import peer
+import rows
+
+import neatgym
+from neatgym.arena import cores
+from neatgym_envs.mspacman import NearestPillPlayer, Player, RandomPlayer, RulePlayer
+
+REAL, MODEL = "neatgym/MsPacman-v0", "neatgym/MsPacmanSim-v0"
+SEEDS = range(9000, 9003)
+GAMES = range(100)
+PEER_SECONDS = 600
+_envs: list[gymnasium.Env] = []
+
+
+def _score(player: Any, seed: int) -> float:
+    if not _envs:
+        _envs.append(gymnasium.make(REAL))
+    player.reset()
+    (observation, info), ended = _envs[0].reset(seed=seed), False
+    while not ended:
+        observation, _, terminated, truncated, info = _envs[0].step(player.act(observation, info))
+        ended = terminated or truncated
+    return info["score"]
+
+
+def _shown(scores: list[float]) -> str:
+    error = statistics.stdev(scores) / len(scores) ** 0.5
+    return f"mean {statistics.mean(scores):,.0f} ± {error:,.0f}, best {max(scores):,.0f}"
+
+
+def _runs(task: str, **settings: Any) -> None:
+    means = []
+    for seed in SEEDS:
+        result = neatgym.train(task, seed=seed, **settings)
+        scores = neatgym.evaluate(result.policy, episodes=len(GAMES), workers=cores())
+        means.append(statistics.mean(scores))
+        print(f"{task} {settings}, seed {seed}, {result.seconds:.0f} s: {_shown(scores)}", flush=True)
+    print(f"{task} {settings}, {cores()} cores: median {statistics.median(means):,.0f}", flush=True)
+
+
+def ten_minutes() -> None:
+    _runs("mspacman", minutes=10)
+
+
+def one_minute() -> None:
+    _runs("mspacman", minutes=1)
+
+
+def paper() -> None:
+    _runs("mspacman-paper")
+
+
+def baselines() -> None:
+    with ProcessPoolExecutor(cores()) as pool:
+        for name, players in {
+            "random, with reversing": [RandomPlayer(seed=seed) for seed in GAMES],
+            "random, without": [RandomPlayer(reverse=False, seed=seed) for seed in GAMES],
+            "nearest pill": [NearestPillPlayer()] * len(GAMES),
+            "the written rule": [RulePlayer()] * len(GAMES),
+        }.items():
+            print(f"{name}: {_shown(list(pool.map(_score, players, GAMES)))}", flush=True)
+
+
+class PeerPlayer(Player):
+    """One network scores each row, with the inputs that ours gets."""
+
+    def __init__(self, network: Any) -> None:
+        self.network = network
+
+    def scores(self, observation: np.ndarray) -> np.ndarray:
+        inputs = observation.astype(np.float64)
+        distances = [0, 2, 4, 6, 8, 9]
+        inputs[:, distances] = 6 / (3 + inputs[:, distances])
+        return np.array([self.network.activate(row)[0] for row in inputs.tolist()])
+
+
+def neat_python() -> None:
+    """Its champion is the best of its last five generations' on ten games each, which are not timed."""
+    import neat
+
+    population, champions = peer.population(10, 1, SEEDS[0], "bipedal-walker"), []
+    began = time.monotonic()
+    with ProcessPoolExecutor(cores()) as pool:
+
+        def evaluate(genomes: list[tuple[int, Any]], config: Any) -> None:
+            players = [PeerPlayer(neat.nn.FeedForwardNetwork.create(genome, config)) for _, genome in genomes]
+            scores = list(pool.map(_score, players, [10**6 + len(champions)] * len(players)))
+            for (_, genome), score in zip(genomes, scores, strict=True):
+                genome.fitness = score
+            champions.append(players[int(np.argmax(scores))])
+
+        while time.monotonic() - began < PEER_SECONDS:
+            population.run(evaluate, 1)
+        seconds = time.monotonic() - began
+        best = max(champions[-5:], key=lambda player: sum(pool.map(_score, [player] * 10, range(1000, 1010))))
+        scores = list(pool.map(_score, [best] * len(GAMES), GAMES))
+    print(f"neat-python, {cores()} cores, {len(champions)} generations in {seconds:.0f} s: {_shown(scores)}")
+
+
+def decisions() -> None:
+    """Steps a second while evolving, with the same recipe in the model and on the real game."""
+    recipe, rates = neatgym.Registry().find("task", "mspacman").defaults, {}
+    for env, size in ((MODEL, {"minutes": 0.5}), (REAL, {"minutes": 0.5, "population": 24, "episodes": 1})):
+        settings = size | {"seed": SEEDS[0], "workers": cores(), "validation_episodes": 2, "test_episodes": 0}
+        neatgym.train(neatgym.Task(env, defaults=recipe), **settings | {"generations": 1, "max_steps": 5})
+        result = neatgym.train(neatgym.Task(env, defaults=recipe), **settings)
+        rates[env] = result.steps / result.seconds
+    rows.ratio(f"the model while evolving, {cores()} cores", rates[MODEL], rates[REAL], "steps/s", "the game")
+
+
+def fidelity() -> None:
+    """Evolved policies, weak to strong: the champions of short runs with different seeds and strategies."""
+    recipe = neatgym.Registry().find("task", "mspacman").defaults
+    task, means = neatgym.Task(MODEL, defaults=recipe), []
+    lengths = [("neat", 1), ("neat", 10), ("neat", 40), ("gp", 1), ("gp", 5), ("gp", 15), ("gp", 50)]
+    lengths += [("cma", count) for count in (1, 2, 4, 6, 9, 12, 16, 20, 26, 34, 45, 60, 100)]
+    for seed, (weights, generations) in enumerate(lengths, SEEDS[0]):
+        settings = {
+            "weights": weights,
+            "generations": generations,
+            "population": 50,
+            "validation_episodes": 20,
+        }
+        policy = neatgym.train(task, seed=seed, **settings).policy
+        model = neatgym.evaluate(policy, episodes=1000)
+        real = neatgym.evaluate(policy, task=REAL, episodes=20, workers=cores())
+        means.append((statistics.mean(model), statistics.mean(real)))
+        print(
+            f"{weights}, {generations} generations: model {means[-1][0]:,.0f}, real {means[-1][1]:,.0f}",
+            flush=True,
+        )
+    ranks = np.argsort(np.argsort(means, axis=0), axis=0)
+    print(f"rank correlation over {len(means)} policies: {np.corrcoef(ranks.T)[0, 1]:.3f}")
+    print(f"real over model, in total: {np.divide(*np.sum(means, axis=0)[::-1]):.2f}")
+
+
+if __name__ == "__main__":
+    rows.main(__doc__, baselines, one_minute, ten_minutes, paper, neat_python, decisions, fidelity)
