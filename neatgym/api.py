@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from neatgym.arena import Arena
-from neatgym.checkpoint import CHECKPOINT, read_checkpoint, restore
 from neatgym.configuration import merged, name_of, read_config, resolve
-from neatgym.environments import EnvMaker, find_spec, stored_id
 from neatgym.errors import NeatgymError
+from neatgym.loop.training import Run
 from neatgym.registry import SEAMS, Registry
 from neatgym.results import Result
+from neatgym.routes.arena import Arena
+from neatgym.routes.environments import EnvMaker, find_spec, stored_id
 from neatgym.settings import Settings
+from neatgym.storage.checkpoint import CHECKPOINT, read_checkpoint, restore
 from neatgym.tasks import Task
-from neatgym.training import Run
 
 DEFAULT_GENERATIONS = 1000
 _FROM_PYTHON = "<python>"
@@ -58,7 +58,7 @@ def train(
     layers = {"generations": DEFAULT_GENERATIONS}, found.defaults, from_file, settings, {"task": name}
     with _started(found, registry, *layers) as run, contextlib.ExitStack() as stack:
         if out is not None:
-            from neatgym import run_folder
+            from neatgym.storage import run_folder
 
             run.folder = Path(out)
             run_folder.config_text(run.settings)
@@ -77,7 +77,7 @@ def resume(
     `generations` and `minutes` count from the run's start, and either replaces both of the old limits. Pass a
     task or a strategy again if it was given as a Python object.
     """
-    from neatgym import run_folder
+    from neatgym.storage import run_folder
 
     folder, registry = Path(run), Registry(plugins)
     if fixed := sorted(settings.keys() - _RESUMABLE):

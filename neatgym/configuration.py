@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from neatgym.errors import NeatgymError
-from neatgym.files import read_text
-from neatgym.formats import check_format, stamp
 from neatgym.registry import SEAMS, Registry, as_strategy
 from neatgym.settings import EvolutionSettings, validated
+from neatgym.storage.files import read_text
+from neatgym.storage.formats import check_format, stamp
 from neatgym.strategies import Strategy
 
 MAX_CONFIG_BYTES = 50_000_000

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from neatgym.arena import Arena
-from neatgym.environments import EnvMaker, stored_id
 from neatgym.errors import NeatgymError
-from neatgym.expression import express
-from neatgym.genomes import Genomes
+from neatgym.genetics.genomes import Genomes
+from neatgym.neural.expression import express
 from neatgym.policy import Policy
-from neatgym.policy_file import load_policy
 from neatgym.registry import Registry
+from neatgym.routes.arena import Arena
+from neatgym.routes.environments import EnvMaker, stored_id
 from neatgym.routes.jobs import Start
 from neatgym.settings import MAX_EPISODES
+from neatgym.storage.policy_file import load_policy
 from neatgym.tasks import Table
 
 PolicyLike = Policy | str | os.PathLike[str]

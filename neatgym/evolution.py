@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from neatgym.configuration import resolve
 from neatgym.errors import NeatgymError
-from neatgym.genomes import Genomes
-from neatgym.interface import Interface
-from neatgym.layout import Layout
-from neatgym.networks import Networks
+from neatgym.genetics.genomes import Genomes
+from neatgym.genetics.layout import Layout
+from neatgym.genetics.population import Population, checked_fitness
+from neatgym.neural.interface import Interface
+from neatgym.neural.networks import Networks
 from neatgym.policy import Policy
-from neatgym.population import Population, checked_fitness
 from neatgym.registry import Registry
 from neatgym.settings import MAX_INPUTS, EvolutionSettings
 from neatgym.strategies import Setup, total

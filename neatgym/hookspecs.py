@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from neatgym.loop.training import Run
     from neatgym.registry import Registry
     from neatgym.results import Generation, Result
-    from neatgym.training import Run
 
 hookspec = pluggy.HookspecMarker("neatgym")
 hookimpl = pluggy.HookimplMarker("neatgym")

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from neatgym.acting import IDLE, act_lanes
-from neatgym.activation import Plasticity, Wiring
 from neatgym.errors import NeatgymError
-from neatgym.expression import express
-from neatgym.genomes import Genomes
-from neatgym.interface import Interface
+from neatgym.genetics.genomes import Genomes
+from neatgym.genetics.layout import Layout
 from neatgym.jit import entry_point
-from neatgym.layout import Layout
-from neatgym.networks import fresh_copy
+from neatgym.neural.acting import IDLE, act_lanes
+from neatgym.neural.activation import Plasticity, Wiring
+from neatgym.neural.expression import express
+from neatgym.neural.interface import Interface
+from neatgym.neural.networks import fresh_copy
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Policy:
         self._running.synapses[:] = self.wiring.synapses
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from neatgym.policy_file import save_policy
+        from neatgym.storage.policy_file import save_policy
 
         save_policy(self, Path(path))
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from pydantic import PrivateAttr
 
-from neatgym.activation import Plasticity
-from neatgym.genomes import Genomes
-from neatgym.layout import Layout
+from neatgym.genetics.genomes import Genomes
+from neatgym.genetics.layout import Layout
+from neatgym.neural.activation import Plasticity
 from neatgym.settings import EvolutionSettings, Model, Structure
 
 Episodes = Mapping[str, np.ndarray]

@@ -17,13 +17,13 @@ from neatgym.api import TaskLike, resume, train
 from neatgym.configuration import as_options, strategy_class
 from neatgym.errors import NeatgymError
 from neatgym.evolution import Evolution
-from neatgym.genomes import Genomes
+from neatgym.genetics.genomes import Genomes
 from neatgym.hookspecs import hookimpl
+from neatgym.loop.training import Run
 from neatgym.registry import SEAMS, Registry
 from neatgym.results import Result
 from neatgym.strategies import Brood, Episodes, Lab, Parents
 from neatgym.tasks import Table, Task
-from neatgym.training import Run
 
 _GENERATIONS, _PAUSE = 6, 3
 _BRIEF: dict[str, Any] = {

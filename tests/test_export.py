@@ -16,11 +16,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neatgym
-from neatgym import spaces
-from neatgym.activation import ACTIVATIONS
 from neatgym.cli import main
-from neatgym.genomes import LINK, NODE, Genomes
-from neatgym.interface import Interface
+from neatgym.genetics.genomes import LINK, NODE, Genomes
+from neatgym.neural import spaces
+from neatgym.neural.activation import ACTIVATIONS
+from neatgym.neural.interface import Interface
 from neatgym.policy import Origin
 from showcase import CARTPOLE, HOSTILE, train
 

@@ -12,9 +12,9 @@ import pytest
 from PIL import Image, ImageSequence
 
 import neatgym
-from neatgym import staging, window
 from neatgym.cli import main
-from neatgym.video import write_mp4
+from neatgym.showing import staging, window
+from neatgym.showing.video import write_mp4
 from showcase import Walk, command, train
 
 

@@ -16,8 +16,8 @@ import pytest
 from PIL import Image
 
 import neatgym
-from neatgym.charts import Series, line_chart
 from neatgym.cli import main
+from neatgym.showing.charts import Series, line_chart
 from showcase import CARTPOLE, HOSTILE, Walk, command, train
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)

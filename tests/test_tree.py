@@ -11,12 +11,12 @@ import pytest
 from gymnasium.spaces import Box, MultiBinary
 
 import neatgym
-from neatgym import networks
-from neatgym.arena import Arena
-from neatgym.detectors import with_detector
-from neatgym.expression import express
-from neatgym.interface import Interface
-from neatgym.layout import Layout, found
+from neatgym.genetics.detectors import with_detector
+from neatgym.genetics.layout import Layout, found
+from neatgym.neural import networks
+from neatgym.neural.expression import express
+from neatgym.neural.interface import Interface
+from neatgym.routes.arena import Arena
 from neatgym.routes.jobs import Start
 
 SIGHT = 12

@@ -18,7 +18,7 @@ from neatgym.cli.progress import Progress
 from neatgym.configuration import merged
 from neatgym.errors import NeatgymError, unknown
 from neatgym.results import Result
-from neatgym.run_folder import REPORT
+from neatgym.storage.run_folder import REPORT
 
 Assignments = Sequence[dict[str, Any]]
 

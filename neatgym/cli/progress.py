@@ -11,8 +11,8 @@ from numba.core import event
 from neatgym.hookspecs import hookimpl
 
 if TYPE_CHECKING:
+    from neatgym.loop.training import Run
     from neatgym.results import Generation
-    from neatgym.training import Run
 
 _SECONDS_BETWEEN_LINES = 2.0
 _SPARKS = "▁▂▃▄▅▆▇█"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from neatgym.errors import NeatgymError
 from neatgym.evaluation import PolicyLike, as_policy
-from neatgym.files import replacing
+from neatgym.storage.files import replacing
 
 _FORMATS = {
     ".py": "python:module_text",

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from neatgym.activation import ABSENT, ACTIVATIONS
+from neatgym.neural.activation import ABSENT, ACTIVATIONS
 from neatgym.policy import Policy
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from neatgym.charts import COLOURS, escaped, svg, text
 from neatgym.exporting.circuit import Circuit
 from neatgym.exporting.names import unit_names
 from neatgym.policy import Policy
+from neatgym.showing.charts import COLOURS, escaped, svg, text
 
 _Point = tuple[float, float]
 _ROW, _COLUMN, _RADIUS, _MARGIN, _LETTER_WIDTH = 30, 90, 8, 36, 7

@@ -6,9 +6,9 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Dict, Discrete, MultiDiscrete, Tuple
 
-from neatgym import spaces
-from neatgym.acting import BEST
 from neatgym.exporting.circuit import Circuit
+from neatgym.neural import spaces
+from neatgym.neural.acting import BEST
 from neatgym.policy import Policy
 
 

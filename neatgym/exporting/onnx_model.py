@@ -10,13 +10,13 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
-from neatgym import spaces
-from neatgym.acting import SIGN, WHOLE
 from neatgym.errors import NeatgymError
 from neatgym.exporting.circuit import Circuit, Neuron
 from neatgym.exporting.names import named_leaves
 from neatgym.exporting.onnx_graph import Graph, Tensor
-from neatgym.interface import Interface
+from neatgym.neural import spaces
+from neatgym.neural.acting import SIGN, WHOLE
+from neatgym.neural.interface import Interface
 from neatgym.policy import Policy
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {

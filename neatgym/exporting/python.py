@@ -8,10 +8,10 @@ import numpy as np
 from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Tuple
 
-from neatgym import spaces
-from neatgym.acting import BEST, REAL, SIGN, WHOLE
 from neatgym.errors import NeatgymError
 from neatgym.exporting.circuit import Circuit
+from neatgym.neural import spaces
+from neatgym.neural.acting import BEST, REAL, SIGN, WHOLE
 from neatgym.policy import Policy
 
 _BLANK = "POLICY: dict[str, Any] = {}"

@@ -4,12 +4,12 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from neatgym.environments import EnvMaker
-from neatgym.files import write_text
 from neatgym.reporting.page import page_text
 from neatgym.reporting.recording import record
 from neatgym.reporting.stored import read_run
-from neatgym.run_folder import REPORT
+from neatgym.routes.environments import EnvMaker
+from neatgym.storage.files import write_text
+from neatgym.storage.run_folder import REPORT
 from neatgym.tasks import Table
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import jinja2
 
-from neatgym.charts import Series, line_chart
 from neatgym.exporting.drawing import network_svg
 from neatgym.reporting.recording import SEED, Recording
 from neatgym.reporting.stored import StoredRun
 from neatgym.results import Generation
+from neatgym.showing.charts import Series, line_chart
 
 _MOST_LINKS_DRAWN = 1500
 _LONGEST_SETTING = 160

@@ -9,13 +9,13 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from neatgym.environments import EnvMaker
 from neatgym.errors import NeatgymError
 from neatgym.evaluation import Match
 from neatgym.policy import Policy
-from neatgym.staging import Frame, Watched, offscreen, staged
+from neatgym.routes.environments import EnvMaker
+from neatgym.showing.staging import Frame, Watched, offscreen, staged
+from neatgym.showing.video import write_gif
 from neatgym.tasks import Table
-from neatgym.video import write_gif
 
 SEED = 0
 _SECONDS, _MOST_FPS = 6.0, 10

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from neatgym.checkpoint import CHECKPOINT, read_checkpoint, saved_history
 from neatgym.errors import NeatgymError
-from neatgym.files import read_text
 from neatgym.policy import Policy
-from neatgym.policy_file import CHAMPION, load_policy
 from neatgym.results import Generation
-from neatgym.run_folder import RESULT
+from neatgym.storage.checkpoint import CHECKPOINT, read_checkpoint, saved_history
+from neatgym.storage.files import read_text
+from neatgym.storage.policy_file import CHAMPION, load_policy
+from neatgym.storage.run_folder import RESULT
 
 _MAX_RESULT_BYTES = 10_000_000
 

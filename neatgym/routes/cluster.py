@@ -9,9 +9,9 @@ from typing import Any
 import cloudpickle
 import gymnasium
 
-from neatgym.environments import peel
 from neatgym.errors import NeatgymError
-from neatgym.interface import Interface
+from neatgym.neural.interface import Interface
+from neatgym.routes.environments import peel
 from neatgym.routes.fused import FusedRoute
 from neatgym.routes.jobs import Jobs, Outcome, Route
 from neatgym.routes.plain import PlainRoute

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from neatgym.acting import Codec, Lanes, act
-from neatgym.activation import Wiring, network_at
-from neatgym.interface import Interface
 from neatgym.jit import entry_point, kernel, subkernel
+from neatgym.neural.acting import Codec, Lanes, act
+from neatgym.neural.activation import Wiring, network_at
+from neatgym.neural.interface import Interface
 from neatgym.routes.jobs import Jobs, Outcome, Start, not_finite
 
 # Typed, so that the loop is compiled and cached once for all environments.

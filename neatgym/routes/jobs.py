@@ -4,8 +4,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from neatgym.activation import Wiring
 from neatgym.errors import NeatgymError
+from neatgym.neural.activation import Wiring
 
 
 class Start(NamedTuple):

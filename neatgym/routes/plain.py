@@ -7,10 +7,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from neatgym.acting import IDLE, Lanes, act_lanes
-from neatgym.environments import peel
-from neatgym.interface import Interface
 from neatgym.jit import entry_point
+from neatgym.neural.acting import IDLE, Lanes, act_lanes
+from neatgym.neural.interface import Interface
+from neatgym.routes.environments import peel
 from neatgym.routes.jobs import Jobs, Outcome, as_columns, info_numbers, not_finite
 
 _MOST_LANES = 32

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from neatgym.acting import decode_rows
-from neatgym.interface import Interface
-from neatgym.networks import activate_rows
+from neatgym.neural.acting import decode_rows
+from neatgym.neural.interface import Interface
+from neatgym.neural.networks import activate_rows
 from neatgym.routes.jobs import Jobs, Outcome
 from neatgym.tasks import Table
 

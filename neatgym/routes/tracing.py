@@ -3,9 +3,9 @@
 import gymnasium
 import numpy as np
 
-from neatgym.acting import IDLE, act_lanes
-from neatgym.environments import peel
-from neatgym.interface import Interface
+from neatgym.neural.acting import IDLE, act_lanes
+from neatgym.neural.interface import Interface
+from neatgym.routes.environments import peel
 from neatgym.routes.jobs import Jobs, Trace, not_finite
 
 

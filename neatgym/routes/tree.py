@@ -10,8 +10,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from neatgym.environments import offers, peel
-from neatgym.interface import Interface
+from neatgym.neural.interface import Interface
+from neatgym.routes.environments import offers, peel
 from neatgym.routes.jobs import Jobs, Outcome, Start, Trace, as_columns
 from neatgym.routes.tree_nodes import NONE, Tree, synonyms
 from neatgym.routes.tree_snapshots import Snapshots

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neatgym.acting import Codec, Lanes, act
-from neatgym.activation import Wiring, network_at
-from neatgym.interface import Interface
 from neatgym.jit import kernel, subkernel
+from neatgym.neural.acting import Codec, Lanes, act
+from neatgym.neural.activation import Wiring, network_at
+from neatgym.neural.interface import Interface
 
 NONE = -1
 PENDING, OPEN, ENDED = range(3)

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neatgym.interface import Interface
 from neatgym.jit import entry_point
+from neatgym.neural.interface import Interface
 from neatgym.routes.jobs import Jobs, info_numbers, not_finite
 from neatgym.routes.tree_nodes import ENDED, NONE, NOT_FINITE, PENDING, Tree, decide, walk
 from neatgym.routes.tree_snapshots import Snapshots, size_of

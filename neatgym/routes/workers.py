@@ -16,9 +16,9 @@ import gymnasium
 import loky
 import numpy as np
 
-from neatgym import networks
 from neatgym.errors import NeatgymError
-from neatgym.interface import Interface
+from neatgym.neural import networks
+from neatgym.neural.interface import Interface
 from neatgym.routes.jobs import Jobs, Outcome, Route, joined
 from neatgym.routes.plain import PlainRoute
 

@@ -37,10 +37,10 @@ def command(plugin, task, *options, folder):
 
 KILLER = """
 import os, signal
-import neatgym.run_folder
+import neatgym.storage.run_folder
 
-neatgym.run_folder._LEAST_SECONDS_BETWEEN_SAVES = 0
-neatgym.run_folder._MOST_TIME_SPENT_SAVING = float("inf")
+neatgym.storage.run_folder._LEAST_SECONDS_BETWEEN_SAVES = 0
+neatgym.storage.run_folder._MOST_TIME_SPENT_SAVING = float("inf")
 writes = iter(range(1, 100))
 os.fsync = lambda file: next(writes) == {} and os.kill(os.getpid(), signal.SIGKILL)
 """

@@ -14,7 +14,8 @@ import pytest
 
 import neatgym
 from core.toys import Toy, outcome, train
-from neatgym import NeatgymError, configuration, run_folder
+from neatgym import NeatgymError, configuration
+from neatgym.storage import run_folder
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Genomes and how they breed."""

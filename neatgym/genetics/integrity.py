@@ -1,0 +1,43 @@
+"""Kernels trust their indices, so genomes from a file are checked before any kernel sees them."""
+
+import numpy as np
+
+from neatgym.genetics.genomes import LINK, NODE, Genomes
+from neatgym.genetics.layout import Layout
+from neatgym.neural.activation import ACTIVATIONS
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def check_genomes(genomes: Genomes, layout: Layout) -> None:
+    """Raises `ValueError` with the first fault."""
+    links, nodes = genomes.links, genomes.nodes
+    for starts, genes, dtype in ((genomes.link_starts, links, LINK), (genomes.node_starts, nodes, NODE)):
+        require(
+            genes.dtype == dtype and genes.ndim == 1 and starts.dtype == np.int64, "genes of a foreign type"
+        )
+        require(starts.shape == (genomes.size + 1,) and (np.diff(starts) >= 0).all(), "genomes out of order")
+        require(starts[0] == 0 and starts[-1] == len(genes), "genes that belong to no genome")
+    require(np.isfinite(links["weight"]).all(), "a weight that isn't finite")
+    require((nodes["activation"] < len(ACTIVATIONS)).all(), "an unknown activation")
+    ids, ends = nodes["id"], np.concatenate([links["source"], links["target"]])
+    span = int(max(ids.max(initial=0), ends.max(initial=0), layout.first_hidden)) + 1
+    require(
+        span * genomes.size < 2**62 and (ids > layout.inputs).all() and (ends >= 0).all(), "a bad node id"
+    )
+    node_owners, owners = np.repeat(np.arange(genomes.size), genomes.node_counts), genomes.owners
+    keys = node_owners * span + ids
+    require((np.diff(keys) > 0).all(), "nodes that repeat or are out of order")
+    require(((np.diff(links["innovation"]) > 0) | (np.diff(owners) > 0)).all(), "links that are out of order")
+    known = np.isin(np.tile(owners, 2) * span + ends, keys)
+    known[: len(links)] |= links["source"] <= layout.inputs
+    require(known.all(), "a link to a node that doesn't exist")
+    outputs = ids < layout.first_hidden
+    modules = (
+        node_owners[outputs] * layout.modules + (ids[outputs] - layout.inputs - 1) // layout.module_width
+    )
+    sizes = np.bincount(modules, minlength=genomes.size * layout.modules).reshape(genomes.size, -1)
+    require(sizes[:, 0].all() and np.isin(sizes, (0, layout.module_width)).all(), "a missing output")

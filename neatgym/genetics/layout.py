@@ -1,0 +1,138 @@
+"""The nodes that a run starts with: their ids, their places in the plane, and the first genomes."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from neatgym.errors import NeatgymError
+from neatgym.genetics.genomes import LINK, NODE, Genomes, find_node, links_of, nodes_of, starts_of
+from neatgym.jit import kernel
+from neatgym.neural.activation import ACTIVATIONS
+from neatgym.settings import MAX_GENES, Structure
+
+# Off every row of nodes, so that a formula over positions can tell the bias from the inputs.
+BIAS_POSITION = (1.0, 0.5)
+
+
+class Layout(NamedTuple):
+    """Ids count through the inputs, the bias, each module's outputs, and then the hidden nodes.
+
+    With several modules, each has one more output than `outputs`: its preference neuron.
+    """
+
+    sensor_positions: np.ndarray
+    """(x, y) of each input, and last of the bias."""
+    outputs: int
+    modules: int
+    first_split: int
+    """The node that splits a link has the id `first_split + innovation`."""
+
+    @property
+    def inputs(self) -> int:
+        return len(self.sensor_positions) - 1
+
+    @property
+    def module_width(self) -> int:
+        return self.outputs + (self.modules > 1)
+
+    @property
+    def first_hidden(self) -> int:
+        return self.inputs + 1 + self.modules * self.module_width
+
+    @staticmethod
+    def of(input_shape: tuple[int, ...], outputs: int, modules: int = 1, hidden: int = 0) -> "Layout":
+        positions = np.vstack([_input_positions(input_shape), BIAS_POSITION])
+        layout = Layout(positions, outputs, modules, 0)
+        return layout._replace(first_split=layout.first_hidden + hidden)
+
+    def link_ends(self, genomes: Genomes) -> np.ndarray:
+        """For each link, (x, y) of its source and (x, y) of its target."""
+        ends = np.empty((len(genomes.links), 4))
+        _locate_ends(genomes, self.sensor_positions, ends)
+        return ends
+
+
+def _spread(count: int, low: float = -1.0, high: float = 1.0) -> np.ndarray:
+    return np.linspace(low, high, count) if count > 1 else np.full(count, (low + high) / 2)
+
+
+def _input_positions(shape: tuple[int, ...]) -> np.ndarray:
+    """A vector lies along y = -1, and a grid fills the lower half of the plane, channels side by side."""
+    rows = shape[0] if len(shape) > 1 else 1
+    x, y = np.meshgrid(_spread(math.prod(shape) // rows), np.linspace(-1, 0, rows))
+    return np.column_stack([x.ravel(), y.ravel()])
+
+
+@kernel
+def _locate_ends(genomes: Genomes, sensor_positions: np.ndarray, ends: np.ndarray) -> None:
+    for genome in range(len(genomes.link_starts) - 1):
+        nodes = nodes_of(genomes, genome)
+        for offset, link in enumerate(links_of(genomes, genome)):
+            row = ends[genomes.link_starts[genome] + offset]
+            for column, end in ((0, link.source), (2, link.target)):
+                if end < len(sensor_positions):
+                    row[column], row[column + 1] = sensor_positions[end, 0], sensor_positions[end, 1]
+                else:
+                    node = nodes[find_node(nodes, end)]
+                    row[column], row[column + 1] = node.x, node.y
+
+
+def found(layout: Layout, structure: Structure, population: int, rng: np.random.Generator) -> Genomes:
+    """The first generation, with weights of zero: layers that are fully joined, or joined in part."""
+    layers = _layers(layout, structure)
+    nodes = np.concatenate([layers[-1], *layers[:-1]], dtype=NODE)
+    candidates = _layer_links(layout, structure, layers)
+    count = len(candidates)
+    if structure.start_links is not None:
+        count = min(count, structure.start_links)
+    if (count + len(nodes)) * population > MAX_GENES:
+        raise NeatgymError(
+            f"{population:,} genomes of {count:,} links pass the limit of {MAX_GENES:,} genes: "
+            "lower population or structure.start_links"
+        )
+    if count == len(candidates):
+        chosen = np.tile(np.arange(count), population)
+    else:
+        draws = [rng.choice(len(candidates), count, replace=False) for _ in range(population)]
+        chosen = np.sort(draws, axis=1).ravel()
+    return Genomes(
+        starts_of(np.full(population, count)),
+        candidates.take(chosen),
+        starts_of(np.full(population, len(nodes))),
+        nodes.take(np.tile(np.arange(len(nodes)), population)),
+    )
+
+
+def _layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
+    """The nodes of each hidden layer, and last the first module's outputs."""
+    sizes = [*structure.hidden, layout.module_width]
+    *hidden_ids, _ = itertools.accumulate(structure.hidden, initial=layout.first_hidden)
+    first_ids = [*hidden_ids, layout.inputs + 1]
+    floor = layout.sensor_positions[:-1, 1].max()
+    layers = []
+    for number, (size, first_id) in enumerate(zip(sizes, first_ids, strict=True), 1):
+        layer = np.zeros(size, NODE)
+        layer["id"] = first_id + np.arange(size)
+        layer["depth"] = number / len(sizes)
+        layer["x"], layer["y"] = _spread(size), floor + (1 - floor) * layer["depth"]
+        layer["activation"] = ACTIVATIONS.index(structure.activations[0])
+        layers.append(layer)
+    return layers
+
+
+def _layer_links(layout: Layout, structure: Structure, layers: list[np.ndarray]) -> np.ndarray:
+    # A sensor that waits for its first stimulus starts with no link.
+    inputs = np.arange(layout.inputs if structure.sensors == "all" else 0)
+    bias = np.arange(layout.inputs, layout.inputs + structure.bias)
+    ids = [inputs, *(layer["id"] for layer in layers)]
+    pairs = [(np.append(sources, bias), targets) for sources, targets in itertools.pairwise(ids)]
+    count = sum(len(sources) * len(targets) for sources, targets in pairs)
+    if count > MAX_GENES:
+        raise NeatgymError(f"the layers allow {count:,} links, which passes the limit of {MAX_GENES:,}")
+    links = np.zeros(count, LINK)
+    links["innovation"], links["enabled"] = np.arange(count), True
+    links["source"] = np.concatenate([np.tile(sources, len(targets)) for sources, targets in pairs])
+    links["target"] = np.concatenate([np.repeat(targets, len(sources)) for sources, targets in pairs])
+    return links

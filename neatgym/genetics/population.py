@@ -1,0 +1,149 @@
+"""The genomes of the current generation, and how the next one comes from their scores."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from neatgym import seeds
+from neatgym.errors import NeatgymError
+from neatgym.genetics.crossover import Matings, cross
+from neatgym.genetics.genomes import Genomes, starts_of
+from neatgym.genetics.innovation import UNNUMBERED, number_new_links
+from neatgym.genetics.layout import found
+from neatgym.genetics.mutation import Mutator, Sensors
+from neatgym.neural.networks import Networks
+from neatgym.settings import Structure
+from neatgym.strategies import Brood, Parents, Selection, Setup, Strategy, Weights
+
+MAX_WEIGHT = 1e100
+"""Far above any use, and low enough that no sum of weighted inputs overflows."""
+
+
+class Population:
+    def __init__(self, setup: Setup, strategies: Mapping[str, Any]) -> None:
+        self.settings, self.layout = setup.settings, setup.layout
+        self.selection: Selection = strategies["selection"]
+        self.weights: Weights = strategies["weights"]
+        strategy: Strategy
+        for strategy in strategies.values():
+            strategy._setup = setup
+            strategy.check()
+        self.generation = 0
+        self.elites = np.empty(0, np.int64)
+        """Where the first genomes of this generation stood in the last one."""
+        self.species_count = 1
+        structure = self.settings.structure
+        rng = self._rng = seeds.generator(self.settings.seed, seeds.FOUNDING)
+        self.genomes = found(self.layout, structure, self.settings.population, rng)
+        self.weights.start(self.genomes, rng)
+        self.mutator = Mutator(self.layout, structure, self.settings.recurrent, self.genomes)
+        self._bias = np.arange(self.layout.inputs, self.layout.inputs + structure.bias)
+        inputs = np.arange(self.layout.inputs if structure.sensors == "all" else 0)
+        self.sensors = Sensors.shared(np.append(inputs, self._bias), self.genomes.size)
+
+    def express(self) -> Networks:
+        if not np.abs(self.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
+            raise NeatgymError(
+                f"the weights {self.settings.weights['name']!r} gave a weight that isn't finite"
+            )
+        return Networks(self.genomes, self.layout, self.weights.plasticity())
+
+    def select(self, fitness: np.ndarray) -> Parents:
+        self._rng = seeds.generator(self.settings.seed, seeds.BREEDING, self.generation)
+        return self._checked(self.selection.select(self.genomes, fitness, self._rng))
+
+    def breed(self, parents: Parents, fitness: np.ndarray) -> None:
+        rng = self._rng
+        matings = _matings(parents, fitness)
+        # A tie gives the child both parents' links, which could pass the cap.
+        counts, cap = self.genomes.link_counts, self.settings.structure.max_links
+        matings.tied[counts[matings.fitter] + counts[matings.other] > cap] = False
+        self.elites, spared = parents.elites, len(parents.elites)
+        self.sensors = Sensors(self.sensors.ids, *(column[matings.fitter] for column in self.sensors[1:]))
+        children = cross(self.genomes, matings, rng)
+        children = self.mutate(children, self.weights.structure(self.settings.structure), rng)
+        if parents.reborn:
+            children = self._with_reborn(children, parents.reborn, rng)
+        brood = Brood(self.genomes, fitness, parents.species, children, *matings[:2], spared, parents.reborn)
+        if isinstance(stand_ins := self.weights.vary(brood, rng), Genomes):
+            children = stand_ins
+        if parents.species is not None:
+            self.species_count = int(np.count_nonzero(np.bincount(parents.species)))
+        self.genomes = children
+        self.generation += 1
+
+    def mutate(self, genomes: Genomes, structure: Structure, rng: np.random.Generator) -> Genomes:
+        if structure.fixed:
+            return genomes
+        return self.mutator.mutate(genomes, len(self.elites), structure, self.sensors, rng)
+
+    def _with_reborn(self, children: Genomes, count: int, rng: np.random.Generator) -> Genomes:
+        reborn = found(self.layout, self.settings.structure, count, rng)
+        reborn.links["weight"] = rng.standard_normal(len(reborn.links))
+        # A first generation's link may have died out since, and come back under another number.
+        reborn.links["innovation"] = UNNUMBERED
+        genomes = Genomes.join([children.take(np.arange(children.size - count)), reborn])
+        mutator = self.mutator
+        mutator.next_innovation = number_new_links(genomes, len(reborn.links), mutator.next_innovation)
+        return genomes
+
+    def notice(self, quiet: np.ndarray) -> None:
+        """Open sensors to new links, given the steps since each genome last met each input's stimulus."""
+        structure = self.settings.structure
+        if structure.sensors == "stimulated":
+            met = np.flatnonzero(np.isfinite(quiet).any(axis=0))
+            self.sensors = Sensors.shared(np.union1d(self.sensors.ids, met), self.genomes.size)
+        else:
+            recent = np.column_stack([quiet < structure.recent_steps, np.full(len(quiet), structure.bias)])
+            starts = starts_of(recent.sum(axis=1))
+            self.sensors = Sensors(recent.nonzero()[1].copy(), starts[:-1], starts[1:])
+
+    def _checked(self, parents: Parents) -> Parents:
+        size, blame = self.genomes.size, f"the selection {self.settings.selection['name']!r}"
+        elites, first, second = (np.asarray(indices, np.int64) for indices in parents[:3])
+        if len(first) != len(second) or len(elites) + len(first) != size:
+            raise NeatgymError(
+                f"{blame} gave {len(elites)} elites, {len(first)} first and {len(second)} second parents "
+                f"for a population of {size}"
+            )
+        if np.concatenate([elites, first, second]).view(np.uint64).max() >= size:
+            raise NeatgymError(f"{blame} gave a parent outside 0 to {size - 1}")
+        species = None if parents.species is None else np.asarray(parents.species, np.int64)
+        if species is not None and (species.shape != (size,) or species.min() < 0):
+            raise NeatgymError(f"{blame} must give each of the {size} genomes a species of 0 or more")
+        if not 0 <= parents.reborn <= len(first):
+            raise NeatgymError(f"{blame} wants {parents.reborn} of its {len(first)} children reborn")
+        return Parents(elites, first, second, species, parents.reborn, parents.challenger)
+
+
+def _matings(parents: Parents, fitness: np.ndarray) -> Matings:
+    first, second = (
+        np.concatenate([parents.elites, parents.first]),
+        np.concatenate([parents.elites, parents.second]),
+    )
+    ahead, behind = fitness[first] > fitness[second], fitness[first] < fitness[second]
+    if fitness.ndim == 2:
+        ahead, behind = ahead.any(axis=1), behind.any(axis=1)
+    swap = behind & ~ahead
+    return Matings(np.where(swap, second, first), np.where(swap, first, second), ~(ahead | behind))
+
+
+def checked_fitness(fitness: Any, size: int, source: str, objectives: bool) -> np.ndarray:
+    """`fitness` as an array, or an error that names `source` and the first bad genome."""
+    try:
+        scores = np.array(fitness, np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise NeatgymError(f"{source} must be {size} numbers: {error}") from None
+    if scores.shape[:1] != (size,) or scores.ndim > 2 or scores.size == 0:
+        raise NeatgymError(f"{source} must be {size} numbers, one a genome, but has the shape {scores.shape}")
+    if scores.ndim == 2 and not objectives:
+        raise NeatgymError(
+            f"{source} has the shape {scores.shape}, but this selection takes one number a genome, ({size},)"
+        )
+    if not np.isfinite(scores).all():
+        genome = np.argwhere(~np.isfinite(scores))[0, 0]
+        raise NeatgymError(
+            f"{source} of genome {genome} is {scores[genome]}; it must be finite (not NaN or inf)"
+        )
+    return scores

@@ -1,0 +1,1 @@
+"""A run: scoring each generation, and choosing the champion."""

@@ -1,0 +1,1 @@
+"""Networks, and how they turn observations into actions."""

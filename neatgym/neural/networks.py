@@ -1,0 +1,88 @@
+"""A population's networks, run as one batch."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from neatgym.errors import NeatgymError
+from neatgym.genetics.genomes import Genomes, take_spans
+from neatgym.genetics.layout import Layout
+from neatgym.jit import kernel
+from neatgym.neural.activation import Plasticity, Wiring, activate, learn, network_at
+from neatgym.neural.expression import express
+
+
+class Networks:
+    """What `Evolution.ask` returns: one network for each genome. Outputs lie within ±1."""
+
+    def __init__(self, genomes: Genomes, layout: Layout, plasticity: Plasticity | None = None) -> None:
+        self.inputs, self.outputs = layout.inputs, layout.outputs
+        self.wiring = express(genomes, layout, plasticity)
+        self._running: Wiring | None = None
+
+    def __len__(self) -> int:
+        return len(self.wiring.outputs)
+
+    def activate(self, rows: ArrayLike) -> np.ndarray:
+        """(rows, inputs) to (population, rows, outputs), each row from a clean state."""
+        table = self._checked(rows, None)
+        outputs = np.empty((len(self), len(table), self.outputs))
+        activate_rows(self.wiring, table, False, outputs)
+        return outputs
+
+    def step(self, observations: ArrayLike) -> np.ndarray:
+        """(population, inputs) to (population, outputs), keeping state until `reset`."""
+        table = self._checked(observations, len(self))
+        if self._running is None:
+            self._running = fresh_copy(self.wiring)
+        outputs = np.empty((len(self), self.outputs))
+        _step_all(self._running, table, outputs)
+        return outputs
+
+    def reset(self) -> None:
+        """Forget the activations that `step` kept, and anything that plastic weights learned."""
+        self._running = None
+
+    def _checked(self, values: ArrayLike, rows: int | None) -> np.ndarray:
+        table = np.array(values, np.float64, order="C")
+        if table.ndim != 2 or table.shape[1] != self.inputs or rows not in (None, len(table)):
+            raise NeatgymError(f"expected the shape ({rows or 'rows'}, {self.inputs}), but got {table.shape}")
+        if not np.isfinite(table).all():
+            row, column = np.argwhere(~np.isfinite(table))[0]
+            raise NeatgymError(f"input {column} of row {row} is {table[row, column]}; inputs must be finite")
+        return table
+
+
+def fresh_copy(wiring: Wiring) -> Wiring:
+    """The same networks with state of their own, as at the start of an episode."""
+    synapses = wiring.synapses.copy() if len(wiring.rule) else wiring.synapses
+    return wiring._replace(synapses=synapses, values=np.zeros(len(wiring.values)))
+
+
+def take(wiring: Wiring, indices: np.ndarray) -> Wiring:
+    """Fresh copies of the networks at `indices`."""
+    unit_starts, units = take_spans(wiring.unit_starts, wiring.units, indices)
+    synapse_starts, synapses = take_spans(wiring.synapse_starts, wiring.synapses, indices)
+    counts, outputs = wiring.sensor_counts[indices], wiring.outputs[indices]
+    return Wiring(
+        unit_starts, units, synapse_starts, synapses, counts, outputs, wiring.rule, np.zeros(len(units))
+    )
+
+
+@kernel
+def activate_rows(wiring: Wiring, rows: np.ndarray, learning: bool, outputs: np.ndarray) -> None:
+    for index in range(len(outputs)):
+        network = network_at(wiring, index)
+        for row in range(len(rows)):
+            for unit in range(network.sensor_count, len(network.values)):
+                network.values[unit] = 0.0
+            activate(network, rows[row], outputs[index, row])
+            if learning:
+                learn(network)
+
+
+@kernel
+def _step_all(wiring: Wiring, observations: np.ndarray, outputs: np.ndarray) -> None:
+    for index in range(len(outputs)):
+        network = network_at(wiring, index)
+        activate(network, observations[index], outputs[index])
+        learn(network)

@@ -1,0 +1,1 @@
+"""Windows, recordings and charts."""

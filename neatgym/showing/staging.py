@@ -1,0 +1,167 @@
+"""One episode of a policy, played for its pictures."""
+
+import contextlib
+import dataclasses
+import inspect
+import io
+import math
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.envs.registration import load_env_creator
+from PIL import Image, ImageDraw
+
+from neatgym.errors import NeatgymError
+from neatgym.policy import Policy
+from neatgym.routes.arena import Arena
+from neatgym.routes.environments import EnvMaker, find_spec, peel
+from neatgym.tasks import Table
+
+_USUAL_FPS = 30
+_LETTER_WIDTH, _LETTER_HEIGHT = 12, 20
+_TERMINAL_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+
+# pygame, which draws Gymnasium's own envs, greets on stdout, where `--json` prints.
+os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+
+
+class Frame(NamedTuple):
+    image: Image.Image
+    seconds: float
+    """How long it is shown."""
+
+
+@dataclasses.dataclass
+class Watched:
+    """How much of an episode was shown."""
+
+    total_reward: float = 0.0
+    steps: int = 0
+    seconds: float = 0.0
+    """In the env's own time, by its `render_fps`."""
+    ended: bool = False
+
+
+class Stage:
+    def __init__(self, policy: Policy, arena: Arena) -> None:
+        assert arena.env is not None
+        # A copy, so that the caller's policy keeps its memory.
+        self._policy = dataclasses.replace(policy)
+        self._env, self._max_steps = peel(arena.env)[0], arena.max_steps
+        self._fps = float(self._env.metadata.get("render_fps") or _USUAL_FPS)
+        self.watched = Watched()
+        self.draws_itself = self._env.render_mode == "human"
+        if self._env.has_wrapper_attr("show_network"):
+            self._env.get_wrapper_attr("show_network")(_links_in_use(policy))
+
+    def moments(self, seed: int, seconds: float) -> Iterator[None]:
+        """Plays, and pauses after the reset and after each step."""
+        watched = self.watched
+        observation, info = self._env.reset(seed=seed)
+        yield
+        while not watched.ended and watched.seconds < seconds:
+            action = self._policy.act(observation, info)
+            observation, reward, terminated, truncated, info = self._env.step(action)
+            watched.total_reward += float(reward)
+            watched.steps += 1
+            watched.seconds = watched.steps / self._fps
+            watched.ended = bool(terminated or truncated) or watched.steps >= self._max_steps
+            yield
+
+    def frames(self, seed: int, seconds: float, most_fps: float) -> Iterator[Frame]:
+        """Pictures of one size, at the env's own pace. Steps between them aren't rendered."""
+        stride, size = math.ceil(self._fps / most_fps), None
+        for _ in self.moments(seed, seconds):
+            if self.watched.steps % stride == 0 or self.watched.ended:
+                image = _as_image(self._env.render())
+                size = size or image.size
+                yield Frame(image if image.size == size else image.resize(size), stride / self._fps)
+
+
+@contextlib.contextmanager
+def offscreen() -> Iterator[None]:
+    """Gymnasium's envs start pygame even to draw into an array, and it complains of a missing display."""
+    unset = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
+    os.environ.update(dict.fromkeys(unset, "dummy"))
+    try:
+        yield
+    finally:
+        for name in unset:
+            os.environ.pop(name, None)
+
+
+@contextlib.contextmanager
+def staged(
+    policy: Policy,
+    ground: str | EnvMaker | Table,
+    keywords: Mapping[str, Any],
+    max_steps: int | None,
+    own_window: bool = False,
+) -> Iterator[Stage]:
+    """With `own_window`, an env that gives no pictures but can open a window is accepted too."""
+    if isinstance(ground, Table):
+        raise NeatgymError("this task is a data set, so there is nothing to watch")
+    rendering = _render_keywords(ground)
+    if rendering.get("render_mode") == "human" and not own_window:
+        raise NeatgymError("this environment draws only in a window of its own, so it can't be recorded")
+    with Arena(ground, {**keywords, **rendering}, max_steps) as arena:
+        assert arena.env is not None
+        if arena.env.render_mode is None:
+            raise NeatgymError(
+                "this environment doesn't render: the class or function that makes it must take "
+                "render_mode='rgb_array'"
+            )
+        policy.interface.check_fit(arena.observation_space, arena.action_space)
+        yield Stage(policy, arena)
+
+
+def _render_keywords(ground: str | EnvMaker) -> dict[str, str]:
+    """The best mode that the env's class declares. A function declares none, and is asked for pixels."""
+    creator: Any = ground if callable(ground) else find_spec(ground).entry_point
+    try:
+        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+    except Exception as error:
+        raise NeatgymError(f"can't make {ground}: {error}") from error
+    parameters = inspect.signature(creator).parameters.values()
+    if not any(one.name == "render_mode" or one.kind == one.VAR_KEYWORD for one in parameters):
+        return {}
+    metadata = getattr(creator, "metadata", None)
+    declared = metadata.get("render_modes", ()) if isinstance(metadata, dict) else ()
+    return {
+        "render_mode": next(
+            (mode for mode in ("rgb_array", "ansi", "human") if mode in declared), "rgb_array"
+        )
+    }
+
+
+def _links_in_use(policy: Policy) -> np.ndarray:
+    """Rows of x0, y0, x1, y1 and weight."""
+    synapses = policy.wiring.synapses[: policy.link_count]
+    return np.column_stack([policy.layout.link_ends(policy.genome)[synapses["gene"]], synapses["weight"]])
+
+
+def _as_image(rendered: Any) -> Image.Image:
+    if isinstance(rendered, str | io.StringIO):
+        return _typeset(rendered if isinstance(rendered, str) else rendered.getvalue())
+    shape = np.shape(rendered)
+    if len(shape) < 2 or shape[2:] not in ((), (3,), (4,)) or 0 in shape:
+        found = f"an array shaped {shape}" if shape else f"{rendered!r:.80}"
+        raise NeatgymError(f"the environment's render() gave {found} in place of a picture")
+    # Converting copies, so an env may reuse its buffer.
+    return Image.fromarray(np.asarray(rendered, np.uint8)).convert("RGB")
+
+
+def _typeset(text: str) -> Image.Image:
+    """Letter by letter on a grid, as a terminal would, since Pillow's own font isn't monospaced."""
+    lines = _TERMINAL_COLOURS.sub("", text).splitlines()
+    columns = max(map(len, lines), default=0)
+    image = Image.new("RGB", (_LETTER_WIDTH * (columns + 2), _LETTER_HEIGHT * (len(lines) + 1)), "white")
+    pen = ImageDraw.Draw(image)
+    for row, line in enumerate(lines, 1):
+        for column, letter in enumerate(line):
+            centre = _LETTER_WIDTH * (column + 1.5), _LETTER_HEIGHT * row
+            pen.text(centre, letter, "black", anchor="mm", font_size=16)
+    return image
