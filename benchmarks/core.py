@@ -86,7 +86,8 @@ def plain_route() -> None:
 _PEAKS = """
 import sys, numpy as np, neatgym
 size, *marks = map(int, sys.argv[1:])
-evolution, table = neatgym.Evolution(2, 1, population=size, seed=9000), np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
+evolution = neatgym.Evolution(2, 1, population=size, seed=9000)
+table = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
 for generation in range(1, marks[-1] + 1):
     evolution.tell(-((evolution.ask().activate(table)[:, :, 0] - [-1, 1, 1, -1]) ** 2).sum(axis=1))
     if generation in marks:

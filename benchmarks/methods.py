@@ -1,4 +1,4 @@
-"""Evaluations to solve small problems with default settings, beside neat-python. No default was tuned on them."""
+"""Default settings on small problems that they were not tuned on, beside neat-python; `cartpole-paper`."""
 
 import itertools
 import statistics
@@ -76,7 +76,8 @@ def cartpole_paper() -> None:
     print(f"generation 0: mean {statistics.mean(first):.1f} s")
     print(f"generation 24: mean {statistics.mean(means):.0f} s, from {min(means):.0f} to {max(means):.0f}")
     print(
-        f"of {len(means)} runs, {sum(mean > 500 for mean in means)} pass 500 s and {bests.count(1000)} have a best of 1,000 s"
+        f"of {len(means)} runs, {sum(mean > 500 for mean in means)} pass 500 s "
+        f"and {bests.count(1000)} have a best of 1,000 s"
     )
 
 

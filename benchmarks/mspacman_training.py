@@ -1,4 +1,4 @@
-"""Ms. Pac-Man policies, each scored on 100 whole games of the real emulator. It uses every core it is given."""
+"""Ms. Pac-Man policies, each scored on 100 whole games of the real emulator. It uses all its cores."""
 
 import statistics
 import time

@@ -98,7 +98,7 @@ def walker() -> None:
 
 
 def walker_peer() -> None:
-    """The peer's champion is the best of its last ten generations' on 20 validation seeds, which is not timed."""
+    """The peer's champion is the best of its last ten generations' on 20 seeds, which are not timed."""
     env, deadline = gymnasium.make("BipedalWalker-v3"), time.perf_counter() + 30 * 60
     champions = _peer_champions(env, 9000, "bipedal-walker", 1)
     last = list(itertools.takewhile(lambda _: time.perf_counter() < deadline, champions))[-10:]

@@ -6,11 +6,14 @@ import numpy as np
 
 from neatgym.jit import subkernel, view
 
+# Packed: genes are most of a large run's memory, and gaps would carry stray bytes into checkpoints.
 LINK = np.dtype(
-    [("innovation", "i8"), ("source", "i8"), ("target", "i8"), ("weight", "f8"), ("enabled", "?")], align=True
+    [("innovation", "i4"), ("source", "i4"), ("target", "i4"), ("weight", "f8"), ("enabled", "?")]
 )
-NODE = np.dtype([("id", "i8"), ("depth", "f8"), ("x", "f4"), ("y", "f4"), ("activation", "u1")], align=True)
+NODE = np.dtype([("id", "i4"), ("depth", "f8"), ("x", "f4"), ("y", "f4"), ("activation", "u1")])
 """An output or a hidden node. Depth runs from 0 at the sensors to 1 at the outputs, and orders the links."""
+
+MAX_ID = 2**31 - 1
 
 
 class Genomes(NamedTuple):

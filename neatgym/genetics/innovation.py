@@ -6,15 +6,20 @@ gets a fresh number if it arises again.
 
 import numpy as np
 
+from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes, links_of
 from neatgym.jit import kernel, scramble, subkernel
 
 UNNUMBERED = -1
+MAX_INNOVATION = 2_000_000_000
+"""Leaves room below `MAX_ID` for the ids of the first nodes."""
 _EMPTY = -1
 
 
 def number_new_links(genomes: Genomes, most_new: int, next_innovation: int) -> int:
     """Number and sort in the `UNNUMBERED` links at the genomes' ends. Returns the next free number."""
+    if next_innovation + most_new > MAX_INNOVATION:
+        raise NeatgymError(f"this run has reached the limit of {MAX_INNOVATION:,} innovations")
     table = np.full(8 << int(most_new).bit_length(), _EMPTY)
     return _number(genomes, table, next_innovation)
 
@@ -23,7 +28,7 @@ def number_new_links(genomes: Genomes, most_new: int, next_innovation: int) -> i
 def _slot(table: np.ndarray, links: np.ndarray, index: int) -> int:
     """The place in a hash table of link indices for the two ends of `links[index]`."""
     link, last = links[index], len(table) - 1
-    slot = np.int64(scramble(np.uint64((link.source << 32) + link.target))) & last
+    slot = np.int64(scramble(np.uint64((np.int64(link.source) << 32) + link.target))) & last
     while table[slot] != _EMPTY:
         held = links[table[slot]]
         if held.source == link.source and held.target == link.target:

@@ -84,7 +84,7 @@ def found(layout: Layout, structure: Structure, population: int, rng: np.random.
     layers = _layers(layout, structure)
     nodes = np.concatenate([layers[-1], *layers[:-1]], dtype=NODE)
     candidates = _layer_links(layout, structure, layers)
-    count = len(candidates)
+    count = min(len(candidates), structure.max_links)
     if structure.start_links is not None:
         count = min(count, structure.start_links)
     if (count + len(nodes)) * population > MAX_GENES:
@@ -106,8 +106,8 @@ def found(layout: Layout, structure: Structure, population: int, rng: np.random.
 
 
 def _layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
-    """The nodes of each hidden layer, and last the first module's outputs."""
-    sizes = [*structure.hidden, layout.module_width]
+    """The nodes of each hidden layer, and last the outputs of every module."""
+    sizes = [*structure.hidden, layout.modules * layout.module_width]
     *hidden_ids, _ = itertools.accumulate(structure.hidden, initial=layout.first_hidden)
     first_ids = [*hidden_ids, layout.inputs + 1]
     floor = layout.sensor_positions[:-1, 1].max()

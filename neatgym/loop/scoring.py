@@ -82,7 +82,7 @@ class Scorer:
         """By how much each genome beats the first on the same seeds, and the standard error of that."""
         singly = {name: values.reshape(-1, 1) for name, values in episodes.items()}
         merits = self.merit(singly).reshape(episodes["steps"].shape)
-        gaps, count = merits - merits[0], merits.shape[1]
+        gaps, count = merits - merits[0], len(merits[0])
         errors = gaps.std(axis=1, ddof=1) / math.sqrt(count) if count > 1 else np.full(len(gaps), np.inf)
         return gaps.mean(axis=1), errors
 

@@ -39,11 +39,13 @@ class TreeRoute:
         self._snapshots = Snapshots(self._tree, 1e6 * megabytes * _SNAPSHOTS_SHARE)
         self._synonyms: np.ndarray | None = None
         self.steps_played = 0
+        """In `run`. What `trace` walks over again isn't play."""
         self.steps_emulated = 0
         """Calls of the env's `step`, those that lead from a snapshot to new ground included."""
 
     def run(self, jobs: Jobs) -> Outcome:
         batch = self._play(jobs)
+        self.steps_played += int(sum(result["steps"] for result in batch.results))
         return Outcome(as_columns(batch.results), batch.quiet, jobs.wiring.synapses)
 
     def trace(self, jobs: Jobs) -> list[Trace | None]:
@@ -82,7 +84,6 @@ class TreeRoute:
             wait(futures)
             self._keep(0)  # a later batch would wait for ever at the nodes left pending
             raise
-        self.steps_played += int(sum(result["steps"] for result in batch.results))
         self.steps_emulated += sum(player.emulated for player in players)
         return batch
 

@@ -48,7 +48,7 @@ def save_checkpoint(run: "Run", path: Path) -> None:
                 f"can't save {value!r:.80}: settings must be plain data, and state arrays of numbers"
             )
         name = str(len(arrays))
-        arrays[name] = _without_padding(array)
+        arrays[name] = array
         return {_ARRAY: name}
 
     document = stamp("checkpoint") | {
@@ -68,16 +68,6 @@ def save_checkpoint(run: "Run", path: Path) -> None:
     arrays[_DOCUMENT] = np.frombuffer(json.dumps(document, default=set_aside).encode(), np.uint8)
     with replacing(path) as file:
         np.savez(file, **arrays)
-
-
-def _without_padding(array: np.ndarray) -> np.ndarray:
-    """The gaps between a record's fields hold whatever was in memory before, which must not reach a file."""
-    if array.dtype.names is None:
-        return array
-    clean = np.zeros(array.shape, array.dtype)
-    for name in array.dtype.names:
-        clean[name] = array[name]
-    return clean
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from neatgym.errors import NeatgymError
-from neatgym.genetics.genomes import LINK, NODE, Genomes
+from neatgym.genetics.genomes import LINK, MAX_ID, NODE, Genomes
 from neatgym.genetics.integrity import check_genomes
 from neatgym.genetics.layout import Layout
 from neatgym.neural import spaces
@@ -23,7 +23,7 @@ from neatgym.storage.formats import check_format, stamp
 
 CHAMPION = "champion.json"
 MAX_POLICY_BYTES = 200_000_000
-_Id = Annotated[int, Field(ge=0, lt=2**60)]
+_Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 
 
 class _Saved(Model):

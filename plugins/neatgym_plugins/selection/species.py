@@ -17,7 +17,7 @@ _SIZE_FOR_A_RESTART = 16
 
 
 class Species(neatgym.Selection):
-    """Species with fitness sharing, stagnation and elitism. A search that stalls starts again beside its best."""
+    """Species with fitness sharing, stagnation and elitism. A stalled search restarts beside its best."""
 
     excess: _Coefficient = 1.0
     disjoint: _Coefficient = 1.0

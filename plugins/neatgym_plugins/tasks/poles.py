@@ -40,8 +40,9 @@ def _generalises(trial: neatgym.Trial) -> bool:
 CARTPOLE = neatgym.Task(
     env="neatgym/CartPole-v0",
     description="Balance a pole for 1,000 s without seeing where the cart is.",
-    # Left and right are alike, so a bias could only make the cart drift.
-    defaults={"structure": {"bias": False}},
+    # Left and right are alike, so a bias could only make the cart drift. And in SI units the controllers
+    # that don't drift have weights of about one size.
+    defaults={"structure": {"bias": False}, "input_scale": [1, 1, 1]},
     solved=_balances_from_fresh_starts,
 )
 

@@ -43,14 +43,11 @@ class Cma(neatgym.Weights):
             raise neatgym.NeatgymError(
                 f"the weights 'cma' need a population of {_SMALLEST_POPULATION} or more"
             )
-        if settings.structure.start_links is not None or settings.structure.sensors != "all":
-            raise neatgym.NeatgymError(
-                "the weights 'cma' need genomes that start alike: leave structure.start_links and "
-                "structure.sensors unset"
-            )
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         links = genomes.take([0]).links
+        # With structure.start_links, each was given links of its own.
+        genomes.links[:] = np.tile(links, genomes.size)
         quiet_bias = (links["source"] == self.setup.layout.inputs) & (
             not self.setup.settings.structure.hidden
         )

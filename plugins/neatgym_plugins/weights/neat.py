@@ -68,11 +68,12 @@ class Neat(neatgym.Weights):
 
 
 def _kin(brood: neatgym.Brood, rng: np.random.Generator) -> np.ndarray:
-    """Four parents for each child, from those that mate in its species: two at random, a better and a worse."""
+    """For each child, four parents from its species: two at random, then a better and a worse."""
     species = np.zeros_like(brood.fitter) if brood.species is None else brood.species[brood.fitter]
-    kin, starts = np.empty((5, len(species)), np.int64), np.bincount(species).cumsum()
+    # The fifth row is working space.
+    kin, sizes = np.empty((5, len(species)), np.int64), np.bincount(species)
     merit = brood.fitness if brood.fitness.ndim == 1 else brood.fitness.sum(axis=1)
-    _draw_kin(brood.fitter, species, merit, np.bincount(species), starts, neatgym.dice(rng), kin)
+    _draw_kin(brood.fitter, species, merit, sizes, sizes.cumsum(), neatgym.dice(rng), kin)
     return kin
 
 
