@@ -92,13 +92,14 @@ for generation in range(1, marks[-1] + 1):
     evolution.tell(-((evolution.ask().activate(table)[:, :, 0] - [-1, 1, 1, -1]) ** 2).sum(axis=1))
     if generation in marks:
         peak = next(line for line in open("/proc/self/status") if line.startswith("VmHWM")).split()[1]
-        print(f"peak memory, {size:,} genomes, {generation:,} generations: {int(peak) / 1000:.0f} MB")
+        genomes = f"{size:,} genomes of {evolution.genomes.link_counts.mean():.0f} links"
+        print(f"peak memory, {genomes}, {generation:,} generations: {int(peak) * 1024e-6:.0f} MB")
 """
 
 
 def memory() -> None:
     _evolve_xor(150, 30, 0)
-    for arguments in ((100_000, 20, 100), (2_000, 100, 1000)):
+    for arguments in ((100_000, 10, 20, 40, 100), (2_000, 100, 1000)):
         subprocess.run([sys.executable, "-c", _PEAKS, *map(str, arguments)], check=True)
 
 

@@ -1,6 +1,5 @@
-"""Training Mario from random genomes on two cores. The rows take from minutes to hours."""
+"""Training Mario from random genomes on all the cores that it has. The rows take minutes each."""
 
-import itertools
 import resource
 import statistics
 import sys
@@ -14,16 +13,17 @@ import numpy as np
 import rows
 
 import neatgym
+from neatgym.routes.arena import cores
 from neatgym_envs.mario import BUTTONS, BlindPlayer
 
-CORES = 2
+CORES = cores()
 MINUTES = 10.0
-TABLE_MINUTES = 3.0
-SEEDS = range(5)
+TABLE_MINUTES = 1.0
+SEEDS = range(9000, 9005)
 NAMED_STAGES = [(1, 2), (1, 3), (1, 4), (2, 1), (3, 1), (3, 2), (4, 1)]
 ALL_STAGES = [(world, stage) for world in range(1, 9) for stage in range(1, 5)]
-PEER_STAGES = [(1, 1), (1, 3)]
-"""The blind player loses both. Luck in a first generation can win the first."""
+PEER_RACES = [((1, 1), SEEDS[0]), ((1, 1), SEEDS[1]), ((1, 1), SEEDS[2]), ((1, 3), SEEDS[0])]
+"""The blind player loses both stages. Luck in a first generation can win the first."""
 PEER_PATIENCE = 10
 """The peer is stopped at so many times our time."""
 
@@ -40,7 +40,7 @@ class Counter:
 
 
 def train(world: int, stage: int, task: str = "mario", **settings: Any) -> neatgym.Result:
-    defaults = {"seed": 0, "minutes": MINUTES, "workers": CORES, "test_episodes": 0}
+    defaults = {"seed": SEEDS[0], "minutes": MINUTES, "workers": CORES, "test_episodes": 0}
     return neatgym.train(task, env={"world": world, "stage": stage}, **defaults | settings)
 
 
@@ -85,7 +85,7 @@ def named_stages() -> None:
 
 def beside_peer() -> None:
     """Target: at least 5 times as fast as neat-python."""
-    for (world, stage), seed in itertools.product(PEER_STAGES, SEEDS):
+    for (world, stage), seed in PEER_RACES:
         ours = train(world, stage, seed=seed)
         won, seconds, distance = run_peer(world, stage, seed, PEER_PATIENCE * ours.seconds)
         theirs = f"won in {seconds:.0f} s" if won else f"stopped at {seconds:.0f} s and {distance} pixels"

@@ -1,4 +1,4 @@
-from neatgym.cli import main
+from neatgym.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

@@ -1,5 +1,6 @@
 """The `neatgym` command."""
 
+import gc
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -19,6 +20,16 @@ _COMMANDS = {
     "report": "showing:report",
     "export": "showing:export",
 }
+
+
+def run() -> None:
+    """The console script."""
+    # Loading numba makes many objects that live to the end: searching them for garbage is wasted time.
+    gc.set_threshold(100_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(argv: Sequence[str] | None = None) -> None:

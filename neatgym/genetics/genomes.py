@@ -53,9 +53,24 @@ class Genomes(NamedTuple):
         )
 
     def trimmed(self) -> "Genomes":
-        """Without the unused end of the buffers that `allocate` gave."""
-        links, nodes = self.links[: self.link_starts[-1]], self.nodes[: self.node_starts[-1]]
-        return Genomes(self.link_starts, links, self.node_starts, nodes)
+        """Give back the unused end of the buffers. No view of them may be in use."""
+        self.links.resize(self.link_starts[-1], refcheck=False)
+        self.nodes.resize(self.node_starts[-1], refcheck=False)
+        return self
+
+    def make_room(self, links: int, nodes: int) -> "tuple[Genomes, Genomes]":
+        """Grow the buffers, of which no view may be in use, and move the genes to their ends.
+
+        Returns the genes where they now lie, and empty genomes on the same buffers to write them back to.
+        """
+        for genes, room in ((self.links, links), (self.nodes, nodes)):
+            size = genes.nbytes
+            genes.resize(len(genes) + room, refcheck=False)
+            raw = genes.view(np.uint8)
+            raw[len(raw) - size :] = raw[:size]
+        starts = np.zeros((2, self.size + 1), np.int64)
+        moved = Genomes(self.link_starts, self.links[links:], self.node_starts, self.nodes[nodes:])
+        return moved, Genomes(starts[0], self.links, starts[1], self.nodes)
 
     @staticmethod
     def allocate(size: int, links: int, nodes: int) -> "Genomes":

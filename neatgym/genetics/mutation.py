@@ -64,12 +64,15 @@ class Mutator:
     def mutate(
         self, genomes: Genomes, spared: int, structure: Structure, sensors: Sensors, rng: np.random.Generator
     ) -> Genomes:
-        """Mutated copies of `genomes`, at the rates in `structure`. The first `spared` stay as they are."""
+        """Mutate at the rates in `structure`. The first `spared` genomes stay as they are.
+
+        It uses `genomes` up, so that a large population isn't held once more: pass a fresh copy.
+        """
         plan = self._plan(genomes, structure, sensors, rng)
         plan[:, :spared] = 0
         splits, links = plan[_SPLIT:].sum(axis=1).tolist()
         new_links = 2 * splits + links
-        mutants = Genomes.allocate(genomes.size, len(genomes.links) + new_links, len(genomes.nodes) + splits)
+        genomes, mutants = genomes.make_room(new_links, splits)
         _mutate_all(genomes, plan, self._rules, sensors, dice(rng), mutants)
         mutants = mutants.trimmed()
         self.next_innovation = number_new_links(mutants, new_links, self.next_innovation)

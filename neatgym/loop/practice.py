@@ -27,7 +27,8 @@ class Practice:
         return seeds.generator(self._population.settings.seed, seeds.PRACTICE, self._population.generation)
 
     def mutate(self, genomes: Genomes) -> Genomes:
-        return self._population.mutate(genomes, self._population.settings.structure, self._rng)
+        copies = genomes.take(np.arange(genomes.size))
+        return self._population.mutate(copies, self._population.settings.structure, self._rng)
 
     def mend(self, genomes: Genomes, lead: float, tries: int, detectors: float) -> Genomes:
         population = self._population

@@ -23,7 +23,11 @@ def mutated(inputs, outputs, population=20, spared=0, **changes):
     founders.links["weight"] = rng.standard_normal(len(founders.links))
     sensors = Sensors.shared(np.arange(inputs), population)
     mutator = Mutator(layout, structure, False, founders)
-    return layout, founders, mutator.mutate(founders, spared, structure, sensors, rng)
+    return (
+        layout,
+        founders,
+        mutator.mutate(founders.take(np.arange(founders.size)), spared, structure, sensors, rng),
+    )
 
 
 def generations(count, recurrent=False, tied=False, **structure):

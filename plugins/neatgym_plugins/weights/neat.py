@@ -52,7 +52,7 @@ class Neat(neatgym.Weights):
     def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> None:
         children = brood.children
         rates = _Rates(self.setup.layout.inputs, *(getattr(self, name) for name in _Rates._fields[1:]))
-        noise = rng.standard_normal(len(children.links) + children.size)
+        noise = rng.standard_normal(len(children.links) + children.size, np.float32)
         _vary(brood.parents, children, brood.elites, _kin(brood, rng), rates, noise, neatgym.dice(rng))
         if brood.reborn:
             self._draw(children, children.size - brood.reborn, rng)
