@@ -8,7 +8,10 @@ from typing import Any
 
 from neatgym.configuration import merged, name_of, read_config, resolve
 from neatgym.errors import NeatgymError
+from neatgym.evaluation import as_policy
+from neatgym.loop import starting
 from neatgym.loop.training import Run
+from neatgym.policy import Policy
 from neatgym.registry import SEAMS, Registry
 from neatgym.results import Result
 from neatgym.routes.arena import Arena
@@ -41,12 +44,14 @@ def train(
     out: PathLike | None = None,
     config: PathLike | None = None,
     plugins: Iterable[object] = (),
+    start_from: Policy | PathLike | None = None,
     **settings: Any,
 ) -> Result:
     """Evolve a policy for a named task, a Gymnasium id, a `Task`, or a function that returns an env.
 
     Files are written only if `out` names a new folder. `config` is a TOML file of settings, which keywords
-    override. `plugins` are modules, .py files or objects with hooks.
+    override. `plugins` are modules, .py files or objects with hooks. `start_from` is a policy, its file or
+    its run, from which the first generation descends.
     """
     registry = Registry(plugins)
     from_file = read_config(Path(config)) if config is not None else {}
@@ -55,8 +60,16 @@ def train(
             f"{config} names a cluster, but a file's word is no reason to connect: pass --cluster"
         )
     name, found = _find_task(registry, task, from_file.get("task"))
-    layers = {"generations": DEFAULT_GENERATIONS}, found.defaults, from_file, settings, {"task": name}
-    with _started(found, registry, *layers) as run, contextlib.ExitStack() as stack:
+    defaults = [{"generations": DEFAULT_GENERATIONS}, found.defaults]
+    ancestor = None
+    if (start_from := start_from or from_file.get("start_from")) is not None:
+        if not isinstance(start_from, Policy | str | os.PathLike):
+            raise NeatgymError(f"start_from must be a policy, its file or its run, not {start_from!r}")
+        ancestor = as_policy(start_from)
+        defaults.append(starting.settings_of(ancestor))
+        settings["start_from"] = _FROM_PYTHON if isinstance(start_from, Policy) else os.fspath(start_from)
+    layers = *defaults, from_file, settings, {"task": name}
+    with _started(found, registry, *layers, ancestor=ancestor) as run, contextlib.ExitStack() as stack:
         if out is not None:
             from neatgym.storage import run_folder
 
@@ -134,9 +147,16 @@ def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tup
 
 
 @contextlib.contextmanager
-def _started(task: Task, registry: Registry, *layers: Mapping[str, Any]) -> Iterator[Run]:
+def _started(
+    task: Task, registry: Registry, *layers: Mapping[str, Any], ancestor: Policy | None = None
+) -> Iterator[Run]:
     settings, strategies = resolve(Settings, registry, *layers)
     ground = task.table or task.env
     assert ground is not None
     with Arena(ground, settings.env, settings.max_steps) as arena:
-        yield Run(task, settings, strategies, arena)
+        if ancestor is not None:
+            ancestor.interface.check_fit(arena.observation_space, arena.action_space)
+        run = Run(task, settings, strategies, arena)
+        if ancestor is not None:
+            starting.start_from(run, ancestor)
+        yield run

@@ -65,6 +65,7 @@ class Settings(EvolutionSettings):
     """A whole run's settings. docs/settings.md explains each."""
 
     task: str
+    start_from: str | None = None
     generations: _Count | None = None
     minutes: Positive | None = None
     stop_when_solved: bool = True

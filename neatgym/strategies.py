@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 import numpy as np
 from pydantic import PrivateAttr
 
+from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
 from neatgym.neural.activation import Plasticity
@@ -125,6 +126,13 @@ class Weights(Strategy):
     def start(self, genomes: Genomes, rng: np.random.Generator) -> None:
         """Give the first generation its weights."""
         genomes.links["weight"] = rng.standard_normal(len(genomes.links))
+
+    def adopt(self, genomes: Genomes, rng: np.random.Generator) -> None:
+        """After `start`, the first generation has become copies of a saved policy. Vary all but one."""
+        name = self.setup.settings.weights["name"]
+        raise NeatgymError(
+            f"the weights {name!r} can't start from a saved policy, which holds only its network"
+        )
 
     def vary(self, brood: Brood, rng: np.random.Generator) -> Genomes | None:
         """Give the children their weights. It may return copies of some of them to stand in for all."""

@@ -43,6 +43,9 @@ def parser() -> argparse.ArgumentParser:
     train.add_argument(
         "task", nargs="?", metavar="TASK", help="a name from `neatgym list`, or a Gymnasium id"
     )
+    train.add_argument(
+        "--start-from", metavar="RUN_OR_POLICY", help="breed the first generation from a policy"
+    )
     for seam, meaning in _SEAMS.items():
         train.add_argument(f"--{seam}", metavar="NAME", help=meaning)
     add_set(train, "any setting, such as episodes=3 or env.length=0.5")

@@ -49,8 +49,6 @@ class Mutator:
     """Changes the structure of whole populations, and hands out the innovation numbers."""
 
     def __init__(self, layout: Layout, structure: Structure, recurrent: bool, founders: Genomes) -> None:
-        last_split = founders.nodes["id"].max() - layout.first_split
-        self.next_innovation = int(max(founders.links["innovation"].max(initial=-1), last_split)) + 1
         self._start_links, self._start_nodes = int(founders.link_counts[0]), int(founders.node_counts[0])
         self._rules = _Rules(
             layout.sensor_positions,
@@ -60,6 +58,12 @@ class Mutator:
             structure.new_weight,
             structure.max_links,
         )
+        self.count_from(founders)
+
+    def count_from(self, genomes: Genomes) -> None:
+        """Hand out numbers above all that `genomes` use, for links and for the nodes that split them."""
+        last_split = int(genomes.nodes["id"].max()) - self._rules.first_split
+        self.next_innovation = max(int(genomes.links["innovation"].max(initial=-1)), last_split) + 1
 
     def mutate(
         self, genomes: Genomes, spared: int, structure: Structure, sensors: Sensors, rng: np.random.Generator

@@ -42,6 +42,12 @@ class Population:
         inputs = np.arange(self.layout.inputs if structure.sensors == "all" else 0)
         self.sensors = Sensors.shared(np.append(inputs, self._bias), self.genomes.size)
 
+    def adopt(self, genome: Genomes) -> None:
+        """Replace the first generation by copies of `genome`, for the weights strategy to vary."""
+        self.genomes = genome.take([0] * self.genomes.size)
+        self.mutator.count_from(genome)
+        self.weights.adopt(self.genomes, self._rng)
+
     def express(self) -> Networks:
         if not np.abs(self.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
             raise NeatgymError(

@@ -9,13 +9,18 @@ from neatgym.neural.acting import decode_rows
 from neatgym.neural.interface import Interface
 from neatgym.routes.arena import Arena
 from neatgym.settings import Settings
+from neatgym.tasks import Task
 
 _SAMPLE_STEPS = 1000
 _MOST_SAMPLED_NUMBERS = 10_000_000
 
 
-def interface_for(arena: Arena, settings: Settings) -> Interface:
+def interface_for(arena: Arena, settings: Settings, task: Task) -> Interface:
     interface = Interface(arena.observation_space, arena.action_space, settings.per_row)
+    suggested = task.defaults.get("input_scale")
+    if suggested and settings.input_scale == suggested and len(suggested) != interface.inputs:
+        # The user's env keywords have changed the observation for which the task's scale was meant.
+        settings.input_scale = None
     if settings.nearness is not None:
         low, high = interface.bounds()
         interface.nearness[(low == 0) & (high > 1)] = settings.nearness

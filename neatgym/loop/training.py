@@ -34,7 +34,7 @@ class Run:
         self.began = time.monotonic()
         self.over = False
         """Whether the last generation has been played."""
-        self.interface = scaling.interface_for(arena, settings)
+        self.interface = scaling.interface_for(arena, settings, task)
         structure, fitness, selection = settings.structure, strategies["fitness"], strategies["selection"]
         layout = Layout.of(
             self.interface.input_shape, self.interface.outputs, structure.modules, sum(structure.hidden)

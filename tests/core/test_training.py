@@ -185,3 +185,11 @@ def test_training_leaves_no_file_and_global_random_state_alone(tmp_path, monkeyp
 def test_mistakes_in_python_name_their_cause(settings, message):
     with pytest.raises(NeatgymError, match=message):
         train(**settings)
+
+
+@pytest.mark.parametrize(
+    ("task", "env", "inputs"),
+    [("cartpole", {"observe_position": True}, 4), ("double-pole", {"velocities": False}, 3)],
+)
+def test_a_tasks_own_scale_gives_way_when_the_observation_changes(task, env, inputs):
+    assert len(train(task, env=env, generations=1).settings.input_scale) == inputs

@@ -53,6 +53,14 @@ class Cma(neatgym.Weights):
         )
         self._begin(genomes, np.where(quiet_bias, _FIRST_BIAS_SCALE, 1.0), rng)
 
+    def adopt(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
+        links = genomes.take([0]).links
+        # A disabled link stays in at a weight of zero: crossover would bring it back in only some genomes.
+        genomes.links["enabled"] = True
+        centre = links["weight"] * links["enabled"]
+        self._begin(genomes, np.ones(len(links)), rng, centre)
+        self.state["samples"][0], genomes.links["weight"][: len(links)] = 0, centre
+
     def structure(self, structure: neatgym.Structure) -> neatgym.Structure:
         return structure if self._has_stalled() else structure.model_copy(update={"fixed": True})
 
@@ -77,9 +85,11 @@ class Cma(neatgym.Weights):
     def _has_stalled(self) -> bool:
         return bool(0 < self.patience <= self.state["progress"][2])
 
-    def _begin(self, genomes: neatgym.Genomes, scales: np.ndarray, rng: np.random.Generator) -> None:
+    def _begin(
+        self, genomes: neatgym.Genomes, scales: np.ndarray, rng: np.random.Generator, centre: Any = 0.0
+    ) -> None:
         self.state.clear()
-        self.state.update(scales=scales, progress=np.array([np.nan, np.nan, 0]))
+        self.state.update(scales=scales, centre=np.array(centre), progress=np.array([np.nan, np.nan, 0]))
         self._sample(genomes, self._optimiser(), rng)
 
     def _optimiser(self) -> Any:
@@ -98,7 +108,7 @@ class Cma(neatgym.Weights):
     def _sample(self, genomes: neatgym.Genomes, optimiser: Any, rng: np.random.Generator) -> None:
         optimiser.reseed_rng(int(rng.integers(2**32)))
         samples = self.state["samples"] = np.array([optimiser.ask() for _ in range(genomes.size)])
-        weights = samples[:, : len(self.state["scales"])] * self.state["scales"]
+        weights = self.state["centre"] + samples[:, : len(self.state["scales"])] * self.state["scales"]
         genomes.links["weight"] = weights.clip(-_WEIGHT_LIMIT, _WEIGHT_LIMIT).ravel()
         for name, value in vars(optimiser).items():
             if isinstance(value, np.ndarray | float | int):

@@ -49,6 +49,10 @@ class Neat(neatgym.Weights):
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         self._draw(genomes, 0, rng)
 
+    def adopt(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
+        ancestor = np.zeros(genomes.size, np.int64)
+        self.vary(neatgym.Brood(genomes.take([0]), np.zeros(1), None, genomes, ancestor, ancestor, 1, 0), rng)
+
     def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> None:
         children = brood.children
         rates = _Rates(self.setup.layout.inputs, *(getattr(self, name) for name in _Rates._fields[1:]))
