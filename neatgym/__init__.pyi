@@ -7,6 +7,7 @@ from .evaluation import ablate as ablate
 from .evaluation import evaluate as evaluate
 from .evolution import Evolution as Evolution
 from .exporting import export as export
+from .genetics.companions import Companions as Companions
 from .genetics.crossover import distance as distance
 from .genetics.crossover import link_distance as link_distance
 from .genetics.genomes import Genomes as Genomes
@@ -26,6 +27,8 @@ from .registry import Registry as Registry
 from .reporting import report as report
 from .results import Generation as Generation
 from .results import Result as Result
+from .scores import pareto_ranks as pareto_ranks
+from .settings import ActivationName as ActivationName
 from .settings import Positive as Positive
 from .settings import Share as Share
 from .settings import Structure as Structure

@@ -18,6 +18,7 @@ from neatgym.routes.arena import Arena
 from neatgym.routes.environments import EnvMaker, find_spec, stored_id
 from neatgym.settings import Settings
 from neatgym.storage.checkpoint import CHECKPOINT, read_checkpoint, restore
+from neatgym.storage.policy_file import ANCESTOR
 from neatgym.tasks import Task
 
 DEFAULT_GENERATIONS = 1000
@@ -62,24 +63,36 @@ def train(
     name, found = _find_task(registry, task, from_file.get("task"))
     defaults = [{"generations": DEFAULT_GENERATIONS}, found.defaults]
     ancestor = None
-    if (start_from := start_from or from_file.get("start_from")) is not None:
+    if start_from is None and config is not None and "start_from" in from_file:
+        start_from = from_file["start_from"]
+        start_from = Path(config).parent / start_from if isinstance(start_from, str) else start_from
+    if start_from is not None:
         if not isinstance(start_from, Policy | str | os.PathLike):
             raise NeatgymError(f"start_from must be a policy, its file or its run, not {start_from!r}")
         ancestor = as_policy(start_from)
         defaults.append(starting.settings_of(ancestor))
-        settings["start_from"] = _FROM_PYTHON if isinstance(start_from, Policy) else os.fspath(start_from)
+        settings["start_from"] = ANCESTOR
     layers = *defaults, from_file, settings, {"task": name}
-    with _started(found, registry, *layers, ancestor=ancestor) as run, contextlib.ExitStack() as stack:
-        if out is not None:
-            from neatgym.storage import run_folder
+    with _started(found, registry, *layers, ancestor=ancestor) as run:
+        if out is None:
+            return run.finish(registry.manager.hook)
+        return _finish_in(Path(out), run, registry, ancestor)
 
-            run.folder = Path(out)
-            run_folder.config_text(run.settings)
-            run_folder.check_unused(run.folder)
-            stack.enter_context(run_folder.locked(run.folder))
-            run_folder.check_unused(run.folder)
-            registry.manager.register(run_folder.Recorder(run.folder))
-        return run.finish(registry.manager.hook)
+
+def _finish_in(folder: Path, run: Run, registry: Registry, ancestor: Policy | None) -> Result:
+    from neatgym.storage import run_folder
+
+    # Settings that can't be saved are refused before a folder is made.
+    run_folder.config_text(run.settings)
+    with run_folder.claimed(folder):
+        run.folder = folder
+        registry.manager.register(run_folder.Recorder(folder, ancestor))
+        try:
+            return run.finish(registry.manager.hook)
+        except NeatgymError:
+            if not run.history:
+                run_folder.discard(folder)
+            raise
 
 
 def resume(
@@ -102,22 +115,25 @@ def resume(
     with run_folder.locked(folder):
         saved = read_checkpoint(folder / CHECKPOINT)
         _, found = _find_task(registry, task, saved["settings"]["task"])
-        with _started(found, registry, _continued(saved, settings)) as resumed:
+        with _started(found, registry, _continued(registry, saved, settings)) as resumed:
             restore(resumed, saved, folder / CHECKPOINT)
             resumed.folder = folder
             registry.manager.register(run_folder.Recorder(folder))
             return resumed.finish(registry.manager.hook)
 
 
-def _continued(saved: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+def _continued(registry: Registry, saved: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     settings, changes = saved["settings"] | {"cluster": None}, merged(changes)
     for seam in SEAMS.keys() & changes.keys():
         old, new = settings[seam], settings[seam] | changes.pop(seam)
-        if (written := new | {"name": name_of(new["name"])}) != old:
+        if (written := new | {"name": name_of(registry, seam, new["name"])}) != old:
             raise NeatgymError(f"resume can't change the {seam} from {old} to {written}")
         settings[seam] = new
     if changes.keys() & {"generations", "minutes"}:
         settings |= {"generations": None, "minutes": None}
+    if isinstance(changes.get("generations"), int) and changes["generations"] > 0:
+        # The config must go on describing the run as it was played.
+        changes["generations"] = max(changes["generations"], len(saved["history"]))
     return settings | changes
 
 
@@ -141,7 +157,8 @@ def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tup
     try:
         if task is None and ":" in name:
             return name, Task(env=stored_id(name))
-        return name, Task(env=find_spec(name, registry.entries["task"]).id)
+        find_spec(name, registry.entries["task"])
+        return name, Task(env=name)
     except NeatgymError as error:
         raise NeatgymError("; ".join([str(error), *registry.broken])) from None
 

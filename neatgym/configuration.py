@@ -79,7 +79,7 @@ def resolve(model: type[S], registry: Registry, *layers: Mapping[str, Any]) -> t
         options = dict(values[seam])
         name = options.pop("name")
         strategies[seam] = validated(strategy_class(registry, seam, name), options, f"{seam}.")
-        values[seam] = {"name": name_of(name), **strategies[seam].model_dump(mode="json")}
+        values[seam] = {"name": name_of(registry, seam, name), **strategies[seam].model_dump(mode="json")}
     return validated(model, values), strategies
 
 
@@ -87,5 +87,9 @@ def strategy_class(registry: Registry, seam: str, name: object) -> type[Strategy
     return registry.find(seam, name) if isinstance(name, str) else as_strategy(seam, name)
 
 
-def name_of(strategy: object) -> str:
-    return strategy if isinstance(strategy, str) else getattr(strategy, "__name__", type(strategy).__name__)
+def name_of(registry: Registry, seam: str, strategy: object) -> str:
+    """A Python object is never saved under a registered name, which would stand in for it on `resume`."""
+    if isinstance(strategy, str):
+        return strategy
+    name = getattr(strategy, "__name__", type(strategy).__name__)
+    return name if registry.entries[seam].get(name, strategy) is strategy else f"<{name}>"

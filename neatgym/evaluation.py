@@ -29,7 +29,7 @@ class Match:
     episodes: int = 20
     seed: int = 0
     task: str | EnvMaker | None = None
-    """A Gymnasium id or a function that returns an env. By default, where the policy was trained."""
+    """A named task, an id or a function that returns an env. By default, where the policy was trained."""
     env: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     workers: int | None = None
     plugins: Iterable[object] = ()
@@ -45,6 +45,8 @@ class Match:
     def ground(self, policy: Policy) -> tuple[str | EnvMaker | Table, dict[str, Any]]:
         """What to play, and its keywords."""
         registry, origin = Registry(self.plugins), policy.origin
+        if isinstance(self.task, str) and (task := registry.entries["task"].get(self.task)):
+            return task.table or task.final_env or task.env, task.defaults.get("env", {}) | dict(self.env)
         if self.task is not None:
             return self.task, dict(self.env)
         if origin.env_id is not None:
@@ -56,9 +58,13 @@ class Match:
             "give its env as task, or its plugin with --plugin"
         )
 
+    def max_steps(self, policy: Policy) -> int | None:
+        """The limit under which it was trained, unless the env or its limit is another."""
+        return policy.origin.max_steps if self.task is None and "max_episode_steps" not in self.env else None
+
     def returns(self, policy: Policy, genomes: Genomes) -> np.ndarray:
         """(genomes, episodes), with each genome in the place of the policy's own."""
-        with Arena(*self.ground(policy), policy.origin.max_steps if self.task is None else None) as arena:
+        with Arena(*self.ground(policy), self.max_steps(policy)) as arena:
             policy.interface.check_fit(arena.observation_space, arena.action_space)
             arena.connect(policy.interface, self.workers)
             starts = [Start(self.seed + episode) for episode in range(self.episodes)]

@@ -11,13 +11,14 @@ from neatgym.configuration import resolve
 from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
-from neatgym.genetics.population import Population, checked_fitness
+from neatgym.genetics.population import Population
 from neatgym.neural.interface import Interface
 from neatgym.neural.networks import Networks
 from neatgym.policy import Policy
 from neatgym.registry import Registry
+from neatgym.scores import checked_fitness, total
 from neatgym.settings import MAX_INPUTS, EvolutionSettings
-from neatgym.strategies import Setup, total
+from neatgym.strategies import Setup
 
 
 class Evolution:

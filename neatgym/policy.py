@@ -14,7 +14,7 @@ from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
 from neatgym.jit import entry_point
-from neatgym.neural.acting import IDLE, act_lanes
+from neatgym.neural.acting import IDLE, Codec, Lanes, act_lanes
 from neatgym.neural.activation import Plasticity, Wiring
 from neatgym.neural.expression import express
 from neatgym.neural.interface import Interface
@@ -48,8 +48,9 @@ class Policy:
 
     def reset(self) -> None:
         """Call this between episodes: a recurrent or plastic network has memory."""
-        self._running.values[:] = 0
-        self._running.synapses[:] = self.wiring.synapses
+        running = self._workspace[0]
+        running.values[:] = 0
+        running.synapses[:] = self.wiring.synapses
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from neatgym.storage.policy_file import save_policy
@@ -72,6 +73,17 @@ class Policy:
         """How many links the outputs depend on."""
         return int(self.wiring.synapse_starts[-1])
 
+    @property
+    def module_count(self) -> int:
+        return int(self.layout.module_of(self.genome.nodes["id"]).max()) + 1
+
+    @property
+    def module(self) -> int:
+        """The module that gave the last action."""
+        _, codec, lanes = self._workspace
+        row = lanes.actions[0, 0] - codec.heads["low"][0] if self.interface.per_row else 0
+        return int(codec.modules[max(0, min(int(row), codec.rows - 1))])
+
     def __repr__(self) -> str:
         return f"<Policy with {len(self.hidden_nodes)} hidden nodes and {self.link_count} links>"
 
@@ -80,14 +92,14 @@ class Policy:
         return {name: value for name, value in vars(self).items() if name != "_actor"}
 
     @functools.cached_property
-    def _running(self) -> Wiring:
-        return fresh_copy(self.wiring)
+    def _workspace(self) -> tuple[Wiring, Codec, Lanes]:
+        return fresh_copy(self.wiring), self.interface.codec(), self.interface.lanes(1)
 
     @functools.cached_property
     def _actor(self) -> Callable[[Any, Mapping[str, Any] | None], Any]:
-        interface, lanes = self.interface, self.interface.lanes(1)
+        interface, arguments = self.interface, self._workspace
+        lanes = arguments[-1]
         lanes.networks[0], mask = 0, lanes.masks[0]
-        arguments = self._running, interface.codec(), lanes
         decide, observe = entry_point(act_lanes, *arguments), interface.observer(lanes.observations[0])
         shape = interface.observation_space.shape if isinstance(interface.observation_space, Box) else None
 

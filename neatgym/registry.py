@@ -54,8 +54,8 @@ class Registry:
         self._add("fitness", name, as_strategy("fitness", strategy))
 
     def task(self, name: str, task: Task) -> None:
-        if not isinstance(task, Task) or (task.env is None) == (task.table is None):
-            raise NeatgymError(f"the task {name!r} must be a neatgym.Task with either an env or a table")
+        if not isinstance(task, Task):
+            raise NeatgymError(f"the task {name!r} must be a neatgym.Task")
         self._add("task", name, task)
 
     def find(self, kind: str, name: str) -> Any:

@@ -26,6 +26,8 @@ class Generation(NamedTuple):
     """Mean enabled links in a genome."""
     evaluations: int
     steps: int
+    episodes: int
+    """The most that a genome played."""
 
 
 @dataclass(frozen=True)

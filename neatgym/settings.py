@@ -1,9 +1,9 @@
 """Every setting, typed. The names are the same as keywords, as `--set` keys and in TOML."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from neatgym.errors import NeatgymError, unknown
 
@@ -12,6 +12,7 @@ MAX_INPUTS = 1_000_000
 MAX_EPISODES = 100_000
 MAX_GENES = 100_000_000
 """In the whole first generation."""
+_MOST_LINKS_UNDER_SHARES = 1000
 
 ActivationName = Literal["algebraic", "tanh", "linear", "relu", "sine", "gauss", "abs"]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -48,13 +49,28 @@ class Structure(Model):
     sensors: Literal["all", "stimulated", "recent"] = "all"
     recent_steps: _Count = 10
     modules: Annotated[int, Field(ge=1, le=16)] = 1
+    duplicate_module: Share = 0.0
+    prune: bool = False
+    prune_patience: _Count = 10
+
+    @model_validator(mode="after")
+    def _has_room_for_a_duplicate(self) -> Self:
+        if self.duplicate_module and self.modules == 1:
+            raise ValueError("duplicate_module needs structure.modules of 2 or more")
+        return self
+
+    @model_validator(mode="after")
+    def _cap_exponential_growth(self) -> Self:
+        if (self.link_share or self.split_share) and "max_links" not in self.model_fields_set:
+            self.max_links = _MOST_LINKS_UNDER_SHARES
+        return self
 
 
 class EvolutionSettings(Model):
     """What evolution needs, whatever scores the networks."""
 
     seed: Annotated[int, Field(ge=0, lt=2**63)]
-    population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 60
+    population: Annotated[int, Field(ge=2, le=MAX_POPULATION)] = 48
     recurrent: bool = False
     structure: Structure = Field(default_factory=Structure)
     selection: dict[str, Any] = {"name": "species"}
@@ -69,7 +85,7 @@ class Settings(EvolutionSettings):
     generations: _Count | None = None
     minutes: Positive | None = None
     stop_when_solved: bool = True
-    episodes: _Episodes = 1
+    episodes: _Episodes | None = None
     racing: bool = True
     deterministic: bool = False
     max_steps: _Count | None = None

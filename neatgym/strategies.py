@@ -11,6 +11,7 @@ from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
 from neatgym.neural.activation import Plasticity
+from neatgym.scores import total
 from neatgym.settings import EvolutionSettings, Model, Structure
 
 Episodes = Mapping[str, np.ndarray]
@@ -173,10 +174,6 @@ class Fitness(Strategy):
         It is also called on a few genomes at a time, so override it if `score` changes `state`.
         """
         return total(np.asarray(self.score(episodes)))
-
-
-def total(scores: np.ndarray) -> np.ndarray:
-    return scores.sum(axis=1) if scores.ndim == 2 else scores
 
 
 def fitness_from(function: Callable[[Episodes], Any]) -> type[Fitness]:

@@ -8,6 +8,8 @@ from typing import Any, Protocol
 import gymnasium
 import numpy as np
 
+from neatgym.errors import NeatgymError
+
 
 class Trial(Protocol):
     """A genome that may have solved the task. Each result maps names to one number an episode."""
@@ -32,6 +34,19 @@ class Table:
     judge: Callable[[np.ndarray], Mapping[str, np.ndarray]]
     """From outputs, shaped (genomes, rows, outputs), to "return" and any other number a genome."""
 
+    def __post_init__(self) -> None:
+        try:
+            rows = np.array(self.rows, np.float64)
+        except (TypeError, ValueError) as error:
+            raise NeatgymError(f"a table's rows must be numbers, shaped (rows, inputs): {error}") from None
+        if rows.ndim != 2 or rows.size == 0:
+            raise NeatgymError(f"a table's rows must be shaped (rows, inputs), not {rows.shape}")
+        if len(bad := np.argwhere(~(np.abs(rows) <= np.finfo(np.float32).max))):
+            raise NeatgymError(f"input {bad[0, 1]} of the table's row {bad[0, 0]} isn't a finite float32")
+        if not isinstance(self.output_space, gymnasium.spaces.Box):
+            raise NeatgymError(f"a table's output_space must be a Box, not {self.output_space!r}")
+        object.__setattr__(self, "rows", rows)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -45,6 +60,10 @@ class Task:
     """By default, whether the mean return reaches the env's `reward_threshold`."""
     final_env: str | None = None
     """The env in which the champion is chosen and reported, when `env` is only a cheap model of it."""
+
+    def __post_init__(self) -> None:
+        if (self.env is None) == (self.table is None):
+            raise NeatgymError("a Task needs either an env or a table")
 
 
 def reaches(threshold: float, deterministic: bool) -> Callable[[Trial], bool]:

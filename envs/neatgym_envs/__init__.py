@@ -12,6 +12,7 @@ register(
 register(
     "neatgym/DoublePole-v0", entry_point="neatgym_envs.double_pole:DoublePole", max_episode_steps=100_000
 )
+register("neatgym/Maze-v0", entry_point="neatgym_envs.maze:Maze", max_episode_steps=400)
 register("neatgym/MsPacman-v0", entry_point="neatgym_envs.mspacman:make_mspacman")
 register("neatgym/MsPacmanSim-v0", entry_point="neatgym_envs.mspacman.sim:MsPacmanSim")
 register("neatgym/Mario-v0", entry_point="neatgym_envs.mario:make_mario")

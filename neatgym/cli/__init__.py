@@ -10,11 +10,11 @@ from neatgym.errors import NeatgymError
 
 USER_ERROR, INTERRUPTED = 2, 130
 _COMMANDS = {
-    "train": "commands:train",
-    "resume": "commands:resume",
-    "eval": "commands:evaluate",
-    "ablate": "commands:ablate",
-    "list": "commands:list_names",
+    "train": "training:train",
+    "resume": "training:resume",
+    "eval": "scoring:evaluate",
+    "ablate": "scoring:ablate",
+    "list": "listing:list_names",
     "compare": "compare:compare",
     "play": "showing:play",
     "report": "showing:report",

@@ -27,14 +27,17 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, *options: str, json: bool = True) -> argparse.ArgumentParser:
+    def command(
+        name: str, summary: str, *options: str, json: bool = True, plugins: bool = True
+    ) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
         for option in options:
             keywords: dict[str, Any] = {"metavar": "N"} | _OPTIONS[option]
             sub.add_argument(f"--{option}", **keywords)
-        sub.add_argument(
-            "--plugin", dest="plugins", action="append", metavar="FILE_OR_MODULE", help="load a plugin"
-        )
+        if plugins:
+            sub.add_argument(
+                "--plugin", dest="plugins", action="append", metavar="FILE_OR_MODULE", help="load a plugin"
+            )
         if json:
             sub.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
         return sub
@@ -80,7 +83,7 @@ def parser() -> argparse.ArgumentParser:
     report = command("report", "write a run's report.html again", json=False)
     report.add_argument("run", metavar="RUN", help="the run's folder")
 
-    export = command("export", "write a policy as .py, .onnx, .svg or .dot", json=False)
+    export = command("export", "write a policy as .py, .onnx, .svg or .dot", json=False, plugins=False)
     export.add_argument("policy", metavar="RUN_OR_POLICY", help="a run's folder or a policy file")
     export.add_argument("file", metavar="FILE", help="its suffix picks the format")
 
@@ -91,7 +94,7 @@ def parser() -> argparse.ArgumentParser:
 def add_policy(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("policy", metavar="RUN_OR_POLICY", help="a run's folder or a policy file")
     sub.add_argument("--seed", type=int, metavar="N", help="the first episode's seed (default: 0)")
-    sub.add_argument("--task", metavar="ID", help="a Gymnasium id to play in place of the policy's own")
+    sub.add_argument("--task", metavar="ID", help="a task or an id to play in place of the policy's own")
     add_set(sub, "a keyword of the environment, such as env.length=0.5")
 
 

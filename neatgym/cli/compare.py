@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import neatgym
-from neatgym.cli.commands import Assignments, claimed_folder, settings_from
+from neatgym.cli.options import Assignments, claimed_folder, settings_from
 from neatgym.errors import NeatgymError
 
 

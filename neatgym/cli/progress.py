@@ -1,13 +1,14 @@
 """Telling the user on stderr how a run is going: live on a terminal, and in plain lines off one."""
 
 import contextlib
-import shlex
 import sys
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from numba.core import event
 
+from neatgym.cli.options import command_tail
 from neatgym.hookspecs import hookimpl
 
 if TYPE_CHECKING:
@@ -38,7 +39,8 @@ def announcing_compilation() -> contextlib.AbstractContextManager[Any]:
 class Progress:
     """An observer. Use it in a `with` block, so that the terminal is put right after an error too."""
 
-    def __init__(self) -> None:
+    def __init__(self, plugins: Sequence[str] = ()) -> None:
+        self._plugins = plugins
         self._stack = contextlib.ExitStack()
         self._run: Run | None = None
         self._live = False
@@ -50,7 +52,8 @@ class Progress:
     def __exit__(self, kind: object, *error: object) -> None:
         self._stack.close()
         if kind is KeyboardInterrupt and self._run is not None:
-            print(f"Go on with: neatgym resume {shlex.quote(str(self._run.folder))}", file=sys.stderr)
+            arguments = command_tail(self._run.folder, self._run.settings.task, self._plugins)
+            print(f"Go on with: neatgym resume {arguments}", file=sys.stderr)
 
     @hookimpl(trylast=True)
     def neatgym_run_start(self, run: "Run") -> None:

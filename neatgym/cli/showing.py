@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import neatgym
-from neatgym.cli.commands import Assignments, env_keywords
+from neatgym.cli.options import Assignments, env_keywords
 
 
 def play(policy: str, record: str | None = None, assignments: Assignments = (), **options: Any) -> None:
@@ -22,7 +22,6 @@ def report(run: str, plugins: Sequence[str] = ()) -> None:
     print(f"Wrote {neatgym.report(run, plugins=plugins)}")
 
 
-def export(policy: str, file: str, plugins: Sequence[str] = ()) -> None:
-    """A policy file holds all that an export needs, so `plugins` aren't loaded."""
+def export(policy: str, file: str) -> None:
     neatgym.export(policy, file)
     print(f"Wrote {file}")

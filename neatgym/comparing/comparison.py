@@ -21,6 +21,7 @@ from neatgym.settings import Model, Settings, validated
 from neatgym.storage import run_folder
 
 _SEAMS = ("weights", "selection", "fitness")
+"""In the order of a row's label."""
 _UNTIMED = {"minutes": None, "stop_when_solved": False, "test_episodes": 1}
 _TINY = {"generations": 3, "max_steps": 2}
 _Trainer = Callable[..., Result]
@@ -77,8 +78,7 @@ def compare(
         progress(printable(f"{label} is refused: {reason}"))
     with contextlib.ExitStack() as stack:
         if folder:
-            stack.enter_context(run_folder.locked(folder))
-            run_folder.check_unused(folder)
+            stack.enter_context(run_folder.claimed(folder))
             comparison.folder = folder
             stack.callback(_save, comparison, folder)
         # Seed by seed, so that a change in the machine's load falls on all combinations alike.

@@ -45,6 +45,10 @@ class Genomes(NamedTuple):
         """For each link, the index of its genome."""
         return np.repeat(np.arange(self.size), self.link_counts)
 
+    @property
+    def node_owners(self) -> np.ndarray:
+        return np.repeat(np.arange(self.size), self.node_counts)
+
     def take(self, indices: np.ndarray | list[int]) -> "Genomes":
         """Copies of the genomes at `indices`."""
         return Genomes(
@@ -76,6 +80,18 @@ class Genomes(NamedTuple):
     def allocate(size: int, links: int, nodes: int) -> "Genomes":
         starts = np.zeros((2, size + 1), np.int64)
         return Genomes(starts[0], np.empty(links, LINK), starts[1], np.empty(nodes, NODE))
+
+    @staticmethod
+    def owning(
+        size: int, owners: np.ndarray, links: np.ndarray, node_owners: np.ndarray, nodes: np.ndarray
+    ) -> "Genomes":
+        """From genes in any order of owners. A genome's links keep their order, and its nodes are sorted."""
+        return Genomes(
+            starts_of(np.bincount(owners, minlength=size)),
+            links.take(owners.argsort(kind="stable")),
+            starts_of(np.bincount(node_owners, minlength=size)),
+            nodes.take(np.lexsort((nodes["id"], node_owners))),
+        )
 
     @staticmethod
     def join(parts: "list[Genomes]") -> "Genomes":

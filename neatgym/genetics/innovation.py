@@ -14,6 +14,7 @@ UNNUMBERED = -1
 MAX_INNOVATION = 2_000_000_000
 """Leaves room below `MAX_ID` for the ids of the first nodes."""
 _EMPTY = -1
+_FEW = 8
 
 
 def number_new_links(genomes: Genomes, most_new: int, next_innovation: int) -> int:
@@ -61,13 +62,25 @@ def _number(genomes: Genomes, table: np.ndarray, next_innovation: int) -> int:
 
 @subkernel
 def _sort(links: np.ndarray) -> None:
-    """Insertion sort, since at most a few links at the end are out of place."""
+    """Mostly a few links at the end are out of place. Where many are, Shell's wider gaps come first."""
+    descents, gap = 0, 1
     for index in range(1, len(links)):
-        while index > 0 and links[index].innovation < links[index - 1].innovation:
-            one, other = links[index - 1], links[index]
+        descents += links[index].innovation < links[index - 1].innovation
+    while descents > _FEW and gap < len(links) // 3:
+        gap = 3 * gap + 1
+    while descents and gap:
+        _insertion_sort(links, gap)
+        gap //= 3
+
+
+@subkernel
+def _insertion_sort(links: np.ndarray, gap: int) -> None:
+    for index in range(gap, len(links)):
+        while index >= gap and links[index].innovation < links[index - gap].innovation:
+            one, other = links[index - gap], links[index]
             one.innovation, other.innovation = other.innovation, one.innovation
             one.source, other.source = other.source, one.source
             one.target, other.target = other.target, one.target
             one.weight, other.weight = other.weight, one.weight
             one.enabled, other.enabled = other.enabled, one.enabled
-            index -= 1
+            index -= gap

@@ -28,7 +28,7 @@ def check_genomes(genomes: Genomes, layout: Layout) -> None:
     require(
         span * genomes.size < 2**62 and (ids > layout.inputs).all() and (ends >= 0).all(), "a bad node id"
     )
-    node_owners, owners = np.repeat(np.arange(genomes.size), genomes.node_counts), genomes.owners
+    node_owners, owners = genomes.node_owners, genomes.owners
     keys = node_owners * span + ids
     require((np.diff(keys) > 0).all(), "nodes that repeat or are out of order")
     require(((np.diff(links["innovation"]) > 0) | (np.diff(owners) > 0)).all(), "links that are out of order")
@@ -36,8 +36,6 @@ def check_genomes(genomes: Genomes, layout: Layout) -> None:
     known[: len(links)] |= links["source"] <= layout.inputs
     require(known.all(), "a link to a node that doesn't exist")
     outputs = ids < layout.first_hidden
-    modules = (
-        node_owners[outputs] * layout.modules + (ids[outputs] - layout.inputs - 1) // layout.module_width
-    )
+    modules = node_owners[outputs] * layout.modules + layout.module_of(ids[outputs])
     sizes = np.bincount(modules, minlength=genomes.size * layout.modules).reshape(genomes.size, -1)
     require(sizes[:, 0].all() and np.isin(sizes, (0, layout.module_width)).all(), "a missing output")

@@ -47,6 +47,11 @@ class Layout(NamedTuple):
         layout = Layout(positions, outputs, modules, 0)
         return layout._replace(first_split=layout.first_hidden + hidden)
 
+    def module_of(self, ids: np.ndarray) -> np.ndarray:
+        """For each node, the module whose output or preference neuron it is, or else -1."""
+        is_output = (ids > self.inputs) & (ids < self.first_hidden)
+        return np.where(is_output, (ids - self.inputs - 1) // self.module_width, -1)
+
     def link_ends(self, genomes: Genomes) -> np.ndarray:
         """For each link, (x, y) of its source and (x, y) of its target."""
         ends = np.empty((len(genomes.links), 4))
@@ -79,11 +84,18 @@ def _locate_ends(genomes: Genomes, sensor_positions: np.ndarray, ends: np.ndarra
                     row[column], row[column + 1] = node.x, node.y
 
 
-def found(layout: Layout, structure: Structure, population: int, rng: np.random.Generator) -> Genomes:
-    """The first generation, with weights of zero: layers that are fully joined, or joined in part."""
-    layers = _layers(layout, structure)
+def found(
+    layout: Layout, structure: Structure, population: int, rng: np.random.Generator, recurrent: bool = False
+) -> Genomes:
+    """The first generation, with weights of zero: layers that are fully joined, or joined in part.
+
+    If `recurrent`, each neuron may also start with a link to itself.
+    """
+    layers = first_layers(layout, structure)
+    if structure.duplicate_module:
+        layers[-1] = layers[-1][: layout.module_width]
     nodes = np.concatenate([layers[-1], *layers[:-1]], dtype=NODE)
-    candidates = _layer_links(layout, structure, layers)
+    candidates = _layer_links(layout, structure, layers, recurrent)
     count = min(len(candidates), structure.max_links)
     if structure.start_links is not None:
         count = min(count, structure.start_links)
@@ -105,7 +117,7 @@ def found(layout: Layout, structure: Structure, population: int, rng: np.random.
     )
 
 
-def _layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
+def first_layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
     """The nodes of each hidden layer, and last the outputs of every module."""
     sizes = [*structure.hidden, layout.modules * layout.module_width]
     *hidden_ids, _ = itertools.accumulate(structure.hidden, initial=layout.first_hidden)
@@ -122,17 +134,22 @@ def _layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
     return layers
 
 
-def _layer_links(layout: Layout, structure: Structure, layers: list[np.ndarray]) -> np.ndarray:
+def _layer_links(
+    layout: Layout, structure: Structure, layers: list[np.ndarray], recurrent: bool
+) -> np.ndarray:
     # A sensor that waits for its first stimulus starts with no link.
     inputs = np.arange(layout.inputs if structure.sensors == "all" else 0)
     bias = np.arange(layout.inputs, layout.inputs + structure.bias)
     ids = [inputs, *(layer["id"] for layer in layers)]
     pairs = [(np.append(sources, bias), targets) for sources, targets in itertools.pairwise(ids)]
-    count = sum(len(sources) * len(targets) for sources, targets in pairs)
+    loops = np.concatenate(ids[1:])[: None if recurrent else 0]
+    count = sum(len(sources) * len(targets) for sources, targets in pairs) + len(loops)
     if count > MAX_GENES:
         raise NeatgymError(f"the layers allow {count:,} links, which passes the limit of {MAX_GENES:,}")
     links = np.zeros(count, LINK)
     links["innovation"], links["enabled"] = np.arange(count), True
-    links["source"] = np.concatenate([np.tile(sources, len(targets)) for sources, targets in pairs])
-    links["target"] = np.concatenate([np.repeat(targets, len(sources)) for sources, targets in pairs])
+    links["source"] = np.concatenate([*(np.tile(sources, len(targets)) for sources, targets in pairs), loops])
+    links["target"] = np.concatenate(
+        [*(np.repeat(targets, len(sources)) for sources, targets in pairs), loops]
+    )
     return links

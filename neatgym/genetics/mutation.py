@@ -79,8 +79,12 @@ class Mutator:
         genomes, mutants = genomes.make_room(new_links, splits)
         _mutate_all(genomes, plan, self._rules, sensors, dice(rng), mutants)
         mutants = mutants.trimmed()
-        self.next_innovation = number_new_links(mutants, new_links, self.next_innovation)
+        self.number(mutants, new_links)
         return mutants
+
+    def number(self, genomes: Genomes, most_new: int) -> None:
+        """Give the `UNNUMBERED` links at the genomes' ends their numbers and their places."""
+        self.next_innovation = number_new_links(genomes, most_new, self.next_innovation)
 
     def _plan(
         self, genomes: Genomes, structure: Structure, sensors: Sensors, rng: np.random.Generator

@@ -9,10 +9,13 @@ from neatgym import seeds
 from neatgym.errors import NeatgymError
 from neatgym.genetics.crossover import Matings, cross
 from neatgym.genetics.genomes import Genomes, starts_of
-from neatgym.genetics.innovation import UNNUMBERED, number_new_links
+from neatgym.genetics.innovation import UNNUMBERED
 from neatgym.genetics.layout import found
+from neatgym.genetics.modules import with_duplicates
 from neatgym.genetics.mutation import Mutator, Sensors
+from neatgym.genetics.pruning import Phase, pruned
 from neatgym.neural.networks import Networks
+from neatgym.scores import total
 from neatgym.settings import Structure
 from neatgym.strategies import Brood, Parents, Selection, Setup, Strategy, Weights
 
@@ -33,9 +36,10 @@ class Population:
         self.elites = np.empty(0, np.int64)
         """Where the first genomes of this generation stood in the last one."""
         self.species_count = 1
+        self.phase = Phase()
         structure = self.settings.structure
-        rng = self._rng = seeds.generator(self.settings.seed, seeds.FOUNDING)
-        self.genomes = found(self.layout, structure, self.settings.population, rng)
+        rng = self.rng = seeds.generator(self.settings.seed, seeds.FOUNDING)
+        self.genomes = found(self.layout, structure, self.settings.population, rng, self.settings.recurrent)
         self.weights.start(self.genomes, rng)
         self.mutator = Mutator(self.layout, structure, self.settings.recurrent, self.genomes)
         self._bias = np.arange(self.layout.inputs, self.layout.inputs + structure.bias)
@@ -46,7 +50,7 @@ class Population:
         """Replace the first generation by copies of `genome`, for the weights strategy to vary."""
         self.genomes = genome.take([0] * self.genomes.size)
         self.mutator.count_from(genome)
-        self.weights.adopt(self.genomes, self._rng)
+        self.weights.adopt(self.genomes, self.rng)
 
     def express(self) -> Networks:
         if not np.abs(self.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
@@ -56,11 +60,16 @@ class Population:
         return Networks(self.genomes, self.layout, self.weights.plasticity())
 
     def select(self, fitness: np.ndarray) -> Parents:
-        self._rng = seeds.generator(self.settings.seed, seeds.BREEDING, self.generation)
-        return self._checked(self.selection.select(self.genomes, fitness, self._rng))
+        self.rng = seeds.generator(self.settings.seed, seeds.BREEDING, self.generation)
+        return self._checked(self.selection.select(self.genomes, fitness, self.rng))
 
     def breed(self, parents: Parents, fitness: np.ndarray) -> None:
-        rng = self._rng
+        rng = self.rng
+        if self.settings.structure.prune:
+            self.phase = self.phase.after(self.genomes, total(fitness), self.settings.structure)
+        if self.phase.pruning:
+            # Crossover would bring back what was pruned.
+            parents = parents._replace(second=parents.first)
         matings = _matings(parents, fitness)
         # A tie gives the child both parents' links, which could pass the cap.
         counts, cap = self.genomes.link_counts, self.settings.structure.max_links
@@ -82,16 +91,21 @@ class Population:
     def mutate(self, genomes: Genomes, structure: Structure, rng: np.random.Generator) -> Genomes:
         if structure.fixed:
             return genomes
-        return self.mutator.mutate(genomes, len(self.elites), structure, self.sensors, rng)
+        spared = len(self.elites)
+        if self.phase.pruning:
+            return pruned(genomes, spared, self.layout, rng)
+        if structure.duplicate_module:
+            genomes, new_links = with_duplicates(genomes, spared, self.layout, structure, rng)
+            self.mutator.number(genomes, new_links)
+        return self.mutator.mutate(genomes, spared, structure, self.sensors, rng)
 
     def _with_reborn(self, children: Genomes, count: int, rng: np.random.Generator) -> Genomes:
-        reborn = found(self.layout, self.settings.structure, count, rng)
+        reborn = found(self.layout, self.settings.structure, count, rng, self.settings.recurrent)
         reborn.links["weight"] = rng.standard_normal(len(reborn.links))
         # A first generation's link may have died out since, and come back under another number.
         reborn.links["innovation"] = UNNUMBERED
         genomes = Genomes.join([children.take(np.arange(children.size - count)), reborn])
-        mutator = self.mutator
-        mutator.next_innovation = number_new_links(genomes, len(reborn.links), mutator.next_innovation)
+        self.mutator.number(genomes, len(reborn.links))
         return genomes
 
     def notice(self, quiet: np.ndarray) -> None:
@@ -133,23 +147,3 @@ def _matings(parents: Parents, fitness: np.ndarray) -> Matings:
         ahead, behind = ahead.any(axis=1), behind.any(axis=1)
     swap = behind & ~ahead
     return Matings(np.where(swap, second, first), np.where(swap, first, second), ~(ahead | behind))
-
-
-def checked_fitness(fitness: Any, size: int, source: str, objectives: bool) -> np.ndarray:
-    """`fitness` as an array, or an error that names `source` and the first bad genome."""
-    try:
-        scores = np.array(fitness, np.float64, order="C")
-    except (TypeError, ValueError) as error:
-        raise NeatgymError(f"{source} must be {size} numbers: {error}") from None
-    if scores.shape[:1] != (size,) or scores.ndim > 2 or scores.size == 0:
-        raise NeatgymError(f"{source} must be {size} numbers, one a genome, but has the shape {scores.shape}")
-    if scores.ndim == 2 and not objectives:
-        raise NeatgymError(
-            f"{source} has the shape {scores.shape}, but this selection takes one number a genome, ({size},)"
-        )
-    if not np.isfinite(scores).all():
-        genome = np.argwhere(~np.isfinite(scores))[0, 0]
-        raise NeatgymError(
-            f"{source} of genome {genome} is {scores[genome]}; it must be finite (not NaN or inf)"
-        )
-    return scores

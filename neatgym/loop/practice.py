@@ -6,8 +6,8 @@ import numpy as np
 
 from neatgym import seeds
 from neatgym.genetics.genomes import Genomes
-from neatgym.genetics.mending import Mending
 from neatgym.genetics.population import Population
+from neatgym.loop.mending import Mending
 from neatgym.loop.scoring import starts_for
 from neatgym.neural.activation import Plasticity
 from neatgym.neural.expression import express
@@ -45,7 +45,7 @@ class Practice:
         """In a deterministic task, the start of the scored episodes, whose ground is then known."""
         settings = self._population.settings
         if isinstance(settings, Settings) and settings.deterministic:
-            return starts_for(settings, seeds.TRAINING, settings.episodes)[0]
+            return starts_for(settings, seeds.TRAINING, 1)[0]
         return Start(seeds.for_episodes(self._rng, seeds.PRACTICE, 1)[0])
 
     def learn(self, genomes: Genomes, plasticity: Plasticity) -> Genomes:

@@ -8,13 +8,13 @@ import numpy as np
 
 from neatgym import seeds
 from neatgym.errors import NeatgymError
-from neatgym.genetics.population import checked_fitness
 from neatgym.neural import networks
 from neatgym.neural.activation import Wiring
 from neatgym.routes.arena import Arena
 from neatgym.routes.jobs import Start, joined
+from neatgym.scores import checked_fitness, total
 from neatgym.settings import Settings
-from neatgym.strategies import Episodes, Fitness, total
+from neatgym.strategies import Episodes, Fitness
 
 Numbers = dict[str, np.ndarray]
 
@@ -51,11 +51,10 @@ class Scorer:
         self.known: tuple[Numbers, np.ndarray] | None = None
         """In a deterministic task, what the coming generation's elites played in the last one."""
 
-    def score(self, wiring: Wiring, generation: int) -> Scored:
+    def score(self, wiring: Wiring, generation: int, count: int) -> Scored:
+        """Each network plays up to `count` episodes."""
         settings, size = self._settings, len(wiring.outputs)
-        starts = starts_for(
-            settings, seeds.TRAINING, settings.episodes, generation * (not settings.deterministic)
-        )
+        starts = starts_for(settings, seeds.TRAINING, count, generation * (not settings.deterministic))
         if settings.racing and len(starts) > 1 and not settings.deterministic:
             episodes, quiet, rounds = self._race(wiring, starts)
         else:

@@ -12,13 +12,14 @@ import pluggy
 from neatgym.errors import NeatgymError
 from neatgym.genetics.layout import Layout
 from neatgym.genetics.population import Population
-from neatgym.loop import finals, scaling
+from neatgym.loop import effort, finals, scaling
 from neatgym.loop.judging import Contender, Judge
 from neatgym.loop.practice import Practice
 from neatgym.loop.scoring import Scored, Scorer, rows
 from neatgym.policy import Origin, Policy
 from neatgym.results import Generation, Result
 from neatgym.routes.arena import Arena, cores
+from neatgym.routes.environments import reward_threshold
 from neatgym.settings import Settings
 from neatgym.strategies import Setup
 from neatgym.tasks import Task, reaches
@@ -31,6 +32,8 @@ class Run:
         self.task, self.settings, self.strategies, self.arena = task, settings, strategies, arena
         self.folder: Path | None = None
         self.history: list[Generation] = []
+        self.scores = np.empty(0)
+        """The last generation's fitness: (genomes,) or (genomes, objectives)."""
         self.began = time.monotonic()
         self.over = False
         """Whether the last generation has been played."""
@@ -58,10 +61,9 @@ class Run:
             self.interface, settings.workers, settings.route == "plain", settings.cluster, tree_megabytes
         )
         self.scorer = Scorer(arena, fitness, settings, selection.handles_objectives)
-        spec = arena.env and arena.env.spec
-        test = task.solved
-        if test is None and spec and spec.reward_threshold is not None:
-            test = reaches(spec.reward_threshold, settings.deterministic)
+        test, threshold = task.solved, arena.env and reward_threshold(arena.env, arena.max_steps)
+        if test is None and threshold is not None:
+            test = reaches(threshold, settings.deterministic)
         self.judge = Judge(arena, self.scorer, layout, settings, test)
 
     @property
@@ -72,9 +74,11 @@ class Run:
     def policy(self, champion: Contender | None = None) -> Policy:
         """The champion so far."""
         genome, plasticity, formula, *_ = champion or self.judge.champions[-1]
-        env = self.task.final_env or self.task.env
+        env, settings = self.task.final_env or self.task.env, self.settings
+        # With the module, if the user named one, so that `eval` can say which to import.
+        env = settings.task if settings.task.endswith(f":{env}") else env
         origin = Origin(
-            self.settings.task, env if isinstance(env, str) else None, self.settings.env, self.arena.max_steps
+            settings.task, env if isinstance(env, str) else None, settings.env, self.arena.max_steps
         )
         return Policy(genome, self.population.layout, self.interface, plasticity, formula, origin)
 
@@ -92,8 +96,9 @@ class Run:
     def _generation(self) -> None:
         population, weights = self.population, self.population.weights
         genomes = population.genomes = weights.practise(population.genomes, Practice(population, self.arena))
-        scored = self.scorer.score(population.express().wiring, population.generation)
-        parents = population.select(scored.fitness)
+        episodes = self.settings.episodes or effort.episodes_after(self.history)
+        scored = self.scorer.score(population.express().wiring, population.generation, episodes)
+        self.scores, parents = scored.fitness, population.select(scored.fitness)
         self.judge.consider(self._contenders(scored, parents.challenger), population.generation)
         if scored.quiet.size:
             population.notice(scored.quiet)
@@ -112,6 +117,7 @@ class Run:
                 links=int(np.count_nonzero(genomes.links["enabled"])) / genomes.size,
                 evaluations=genomes.size * population.generation,
                 steps=self.arena.steps,
+                episodes=episodes,
             )
         )
 

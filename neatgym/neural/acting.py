@@ -30,6 +30,8 @@ class Codec(NamedTuple):
     rows: int
     inputs: np.ndarray
     outputs: np.ndarray
+    modules: np.ndarray
+    """The module that gave each row's outputs."""
 
 
 class Lanes(NamedTuple):
@@ -72,7 +74,8 @@ def act(
             finite &= abs(seen[index]) < math.inf
         for index in range(len(quiet)):
             quiet[index] = 0 if seen[index] else quiet[index]
-        activate(network, codec.inputs, codec.outputs[row : row + 1] if codec.rows > 1 else codec.outputs)
+        outputs = codec.outputs[row : row + 1] if codec.rows > 1 else codec.outputs
+        codec.modules[row] = activate(network, codec.inputs, outputs)
         learn(network)
     for index in range(len(action)):
         action[index] = decode(codec.heads[index], codec.outputs, mask)

@@ -86,9 +86,9 @@ class Interface:
 
     def codec(self) -> Codec:
         # Padded, so that two threads never write to one cache line.
-        space = np.zeros(self.inputs + self._scores + 32)[16:-16]
-        inputs, outputs = space[: self.inputs], space[self.inputs :]
-        return Codec(self.nearness, self.offset, 1 / self.scale, self.heads, self.rows, inputs, outputs)
+        space = np.zeros(self.inputs + self._scores + self.rows + 32)[16:-16]
+        buffers = space[: self.inputs], space[self.inputs : -self.rows], space[-self.rows :]
+        return Codec(self.nearness, self.offset, 1 / self.scale, self.heads, self.rows, *buffers)
 
     def lanes(self, count: int, watching: bool = False) -> Lanes:
         return Lanes(

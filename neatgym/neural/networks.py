@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from neatgym.errors import NeatgymError
-from neatgym.genetics.genomes import Genomes, take_spans
+from neatgym.genetics.genomes import Genomes, starts_of, take_spans
 from neatgym.genetics.layout import Layout
-from neatgym.jit import kernel
-from neatgym.neural.activation import Plasticity, Wiring, activate, learn, network_at
+from neatgym.jit import kernel, subkernel
+from neatgym.neural.activation import Network, Plasticity, Wiring, activate, learn, network_at
 from neatgym.neural.expression import express
 
 
@@ -27,6 +27,15 @@ class Networks:
         table = self._checked(rows, None)
         outputs = np.empty((len(self), len(table), self.outputs))
         activate_rows(self.wiring, table, False, outputs)
+        return outputs
+
+    def activate_each(self, rows: ArrayLike, counts: ArrayLike) -> np.ndarray:
+        """(rows, inputs) to (rows, outputs): the first network gets the first `counts[0]` rows, and so on."""
+        table, shares = self._checked(rows, None), np.asarray(counts, np.int64)
+        if shares.shape != (len(self),) or shares.min() < 0 or shares.sum() != len(table):
+            raise NeatgymError(f"counts must share the {len(table)} rows out among {len(self)} networks")
+        outputs = np.empty((len(table), self.outputs))
+        _activate_spans(self.wiring, table, starts_of(shares), outputs)
         return outputs
 
     def step(self, observations: ArrayLike) -> np.ndarray:
@@ -73,11 +82,24 @@ def activate_rows(wiring: Wiring, rows: np.ndarray, learning: bool, outputs: np.
     for index in range(len(outputs)):
         network = network_at(wiring, index)
         for row in range(len(rows)):
-            for unit in range(network.sensor_count, len(network.values)):
-                network.values[unit] = 0.0
-            activate(network, rows[row], outputs[index, row])
+            _activate_afresh(network, rows[row], outputs[index, row])
             if learning:
                 learn(network)
+
+
+@kernel
+def _activate_spans(wiring: Wiring, rows: np.ndarray, starts: np.ndarray, outputs: np.ndarray) -> None:
+    for index in range(len(starts) - 1):
+        network = network_at(wiring, index)
+        for row in range(starts[index], starts[index + 1]):
+            _activate_afresh(network, rows[row], outputs[row])
+
+
+@subkernel
+def _activate_afresh(network: Network, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    for unit in range(network.sensor_count, len(network.values)):
+        network.values[unit] = 0.0
+    activate(network, inputs, outputs)
 
 
 @kernel

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import jinja2
+import numpy as np
 
 from neatgym.exporting.drawing import network_svg
 from neatgym.reporting.recording import SEED, Recording
 from neatgym.reporting.stored import StoredRun
 from neatgym.results import Generation
+from neatgym.scores import pareto_ranks
 from neatgym.showing.charts import Series, line_chart
 
 _MOST_LINKS_DRAWN = 1500
@@ -35,7 +37,7 @@ def page_text(run: StoredRun, recording: Recording | None) -> str:
         run=run,
         recording=recording,
         recording_seed=SEED,
-        charts=list(_charts(run.history)),
+        charts=[*_charts(run.history), *_fronts(run.objectives)],
         network=run.policy and network_svg(run.policy, _MOST_LINKS_DRAWN),
         settings=_setting_groups(run.settings),
     )
@@ -55,6 +57,20 @@ def _charts(history: list[Generation]) -> Iterator[tuple[str, str]]:
             for column, label in columns.items()
         ]
         yield title, line_chart(series, "generation", y_label)
+
+
+def _fronts(objectives: dict[str, np.ndarray]) -> Iterator[tuple[str, str]]:
+    """The first objective against each other one."""
+    if len(objectives) < 2:
+        return
+    scores = np.column_stack([*objectives.values()])
+    scores = scores[scores[:, 0].argsort()]
+    best = pareto_ranks(scores) == 0
+    groups = {"on the front": scores[best], "dominated": scores[~best]}
+    first, *others = objectives
+    for column, name in enumerate(others, 1):
+        dots = [Series(label, rows[:, 0], rows[:, column], joined=False) for label, rows in groups.items()]
+        yield "Pareto front of the last generation", line_chart(dots, first, name)
 
 
 def _setting_groups(settings: Mapping[str, Any]) -> list[dict[str, str]]:

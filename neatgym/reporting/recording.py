@@ -12,6 +12,8 @@ from typing import NamedTuple
 from neatgym.errors import NeatgymError
 from neatgym.evaluation import Match
 from neatgym.policy import Policy
+from neatgym.reporting.modules import module_chart
+from neatgym.routes.arena import Arena
 from neatgym.routes.environments import EnvMaker
 from neatgym.showing.staging import Frame, Watched, offscreen, staged
 from neatgym.showing.video import write_gif
@@ -28,25 +30,28 @@ class Recording(NamedTuple):
     gif_base64: str = ""
     watched: Watched | None = None
     failure: str = ""
+    module_chart: str = ""
 
 
 def record(policy: Policy, task: str | EnvMaker | Table | None, plugins: Iterable[object]) -> Recording:
-    origin, gif = policy.origin, io.BytesIO()
+    origin, gif, chart = policy.origin, io.BytesIO(), ""
     try:
         ground, keywords = Match(plugins=plugins).ground(policy) if task is None else (task, origin.env)
         # Nobody asked for this rendering, so its warnings and prints mustn't get among a run's results.
-        with (
-            warnings.catch_warnings(action="ignore"),
-            contextlib.redirect_stdout(sys.stderr),
-            offscreen(),
-            staged(policy, ground, keywords, origin.max_steps) as stage,
-        ):
-            write_gif(_within_budget(stage.frames(SEED, _SECONDS, _MOST_FPS)), gif)
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr), offscreen():
+            if policy.module_count > 1 and not isinstance(ground, Table):
+                with Arena(ground, keywords, origin.max_steps) as arena:
+                    policy.interface.check_fit(arena.observation_space, arena.action_space)
+                    chart = module_chart(policy, arena, SEED)
+            with staged(policy, ground, keywords, origin.max_steps) as stage:
+                write_gif(_within_budget(stage.frames(SEED, _SECONDS, _MOST_FPS)), gif)
     except NeatgymError as error:
-        return Recording(failure=str(error))
+        return Recording(failure=str(error), module_chart=chart)
     except (Exception, SystemExit) as error:
-        return Recording(failure=f"the environment raised {type(error).__name__}: {error}")
-    return Recording(base64.b64encode(gif.getvalue()).decode(), stage.watched)
+        return Recording(
+            failure=f"the environment raised {type(error).__name__}: {error}", module_chart=chart
+        )
+    return Recording(base64.b64encode(gif.getvalue()).decode(), stage.watched, module_chart=chart)
 
 
 def _within_budget(frames: Iterator[Frame]) -> Iterator[Frame]:

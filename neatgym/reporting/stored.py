@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from neatgym.errors import NeatgymError
+from neatgym.genetics.integrity import require
 from neatgym.policy import Policy
 from neatgym.results import Generation
 from neatgym.storage.checkpoint import CHECKPOINT, read_checkpoint, saved_history
@@ -30,6 +32,8 @@ class StoredRun(NamedTuple):
     finished: bool
     policy: Policy | None
     """None if the run was stopped before it saved a champion."""
+    objectives: dict[str, np.ndarray]
+    """The last generation's scores on each objective, if there are several."""
 
 
 def read_run(folder: Path) -> StoredRun:
@@ -42,6 +46,7 @@ def read_run(folder: Path) -> StoredRun:
         totals = Totals(
             solved=saved["solved"], seconds=saved["seconds"], steps=history[-1].steps if history else 0
         )
+        objectives = _objectives(saved)
     except (AttributeError, LookupError, TypeError, ValueError):
         raise NeatgymError(f"{path} is damaged: its history can't be read") from None
     if finished := (folder / RESULT).exists():
@@ -50,4 +55,13 @@ def read_run(folder: Path) -> StoredRun:
         except ValidationError as error:
             raise NeatgymError(f"{folder / RESULT} is damaged: {error.errors()[0]['msg']}") from None
     policy = load_policy(folder) if (folder / CHAMPION).exists() else None
-    return StoredRun(saved["settings"], history, totals, finished, policy)
+    return StoredRun(saved["settings"], history, totals, finished, policy, objectives)
+
+
+def _objectives(saved: dict[str, Any]) -> dict[str, np.ndarray]:
+    scores = np.asarray(saved["scores"], np.float64)
+    if scores.ndim != 2 or scores.shape[1] < 2:
+        return {}
+    require(np.isfinite(scores).all(), "a score that isn't finite")
+    names = saved["objectives"] or [f"objective {column}" for column in range(scores.shape[1])]
+    return dict(zip(map(str, names), scores.T, strict=False))

@@ -9,7 +9,7 @@ from typing import Any
 
 import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
+from gymnasium.wrappers import NormalizeReward, OrderEnforcing, PassiveEnvChecker, TimeLimit
 
 from neatgym.errors import NeatgymError, unknown
 
@@ -24,6 +24,8 @@ def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
             importlib.import_module(module)
     except (ImportError, TypeError) as error:
         raise NeatgymError(f"can't import the module of {env_id!r}: {error}") from None
+    if name not in gymnasium.registry and name.startswith("ALE/") and not module:
+        raise NeatgymError(f"the module ale_py registers Atari's ids: ask for ale_py:{name}")
     if name not in gymnasium.registry:
         message = unknown("task", name, [*other_names, *gymnasium.registry]).partition("; choose")[0]
         raise NeatgymError(f"{message} (a task is in `neatgym list`, a Gymnasium id, or from a --plugin)")
@@ -113,6 +115,24 @@ def inner_limit(env: gymnasium.Env) -> int:
     """The first time limit under any wrappers at all, or 0."""
     bare, limit = peel(env)
     return limit or (inner_limit(bare.env) if isinstance(bare, gymnasium.Wrapper) else 0)
+
+
+def reward_threshold(env: gymnasium.Env, max_steps: int) -> float | None:
+    """The spec's, unless episodes are shorter or pay otherwise than those for which it was set."""
+    while isinstance(env, gymnasium.Wrapper):
+        if isinstance(env, gymnasium.RewardWrapper | NormalizeReward):
+            return None
+        if isinstance(env, TimeLimit) and env._max_episode_steps < (_registered_limit(env) or 0):
+            return None
+        env = env.env
+    if env.spec is None or max_steps < (_registered_limit(env) or 0):
+        return None
+    return env.spec.reward_threshold
+
+
+def _registered_limit(env: gymnasium.Env) -> int | None:
+    spec = env.unwrapped.spec
+    return gymnasium.registry.get(spec.id, spec).max_episode_steps if spec else None
 
 
 def offers(env: gymnasium.Env, method: str) -> bool:

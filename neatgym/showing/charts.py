@@ -1,4 +1,4 @@
-"""Line charts as standalone SVG. Importing a plotting library would take longer than a short run does."""
+"""Charts as standalone SVG. Importing a plotting library would take longer than a short run does."""
 
 import html
 import math
@@ -14,6 +14,7 @@ _DASHES = ("none", "7 3", "2 3")
 _WIDTH, _PLOT_HEIGHT = 640, 260
 _LEFT, _RIGHT = 72, 24
 _LINE_HEIGHT, _LETTER_WIDTH, _KEY_WIDTH = 18, 7, 26
+_STRIP_HEIGHT = 52
 _MOST_POINTS = 600
 _LARGEST = 1e300
 """Values are clipped to this, so that the span of an axis is finite."""
@@ -28,6 +29,8 @@ class Series:
     y: ArrayLike
     low: ArrayLike | None = None
     high: ArrayLike | None = None
+    joined: bool = True
+    """Whether the points make a line, or are drawn as dots."""
 
 
 def escaped(text: object) -> str:
@@ -61,17 +64,45 @@ def line_chart(series: list[Series], x_label: str, y_label: str, title: str = ""
             f'<path d="M{_LEFT} {y:.1f}H{right}" stroke="#e6e6e6"/>',
             text(_LEFT - 7, y + 4, label, "end"),
         ]
-    for x, label in across.ticks():
-        parts += [f'<path d="M{x:.1f} {bottom}v5" stroke="#888"/>', text(x, bottom + 19, label)]
     parts += [
-        f'<path d="M{_LEFT} {top}V{bottom}H{right}" fill="none" stroke="#888"/>',
-        text((_LEFT + right) / 2, bottom + 38, x_label),
+        *_x_axis(across, bottom, x_label),
+        f'<path d="M{_LEFT} {top}V{bottom}" stroke="#888"/>',
         text(-(top + bottom) / 2, 14, y_label, style='transform="rotate(-90)"'),
     ]
-    for number, (one, table) in enumerate(zip(series, tables, strict=True)):
-        parts += _marks(across.place(table[0]), up.place(table[1:]), number, banded=one.low is not None)
+    # Backwards, so that the first series lies on top.
+    for number, (one, table) in reversed(list(enumerate(zip(series, tables, strict=True)))):
+        parts += _marks(across.place(table[0]), up.place(table[1:]), number, one)
     legend, end = _legend(series, bottom + 60)
     return svg(_WIDTH, end + 12, title or f"{y_label} by {x_label}", parts + legend)
+
+
+def timeline(rows: dict[str, np.ndarray], x_label: str) -> str:
+    """A strip for each label, filled at the steps where its row is true."""
+    steps, right, parts = max(map(len, rows.values())), _WIDTH - _RIGHT, list[str]()
+    across = _Axis(np.array([0, steps]), _RIGHT, right)
+    last = across.place(np.array(steps))
+    for number, (label, row) in enumerate(rows.items()):
+        top = 26 + _STRIP_HEIGHT * number
+        edges = across.place(np.flatnonzero(np.diff(row, prepend=False, append=False))).reshape(-1, 2)
+        spans = "".join(f"M{start:.2f} {top + 12}H{end:.2f}" for start, end in edges)
+        parts += [
+            text(_RIGHT, top - 6, label, "start"),
+            f'<path d="M{_RIGHT} {top + 12}H{last:.2f}" stroke="#eee" stroke-width="24"/>',
+            f'<path d="{spans}" stroke="{COLOURS[number % len(COLOURS)]}" stroke-width="24"/>',
+        ]
+    bottom = 6 + _STRIP_HEIGHT * len(rows)
+    parts += _x_axis(across, bottom, x_label)
+    return svg(_WIDTH, bottom + 50, f"what acts at each {x_label}", parts)
+
+
+def _x_axis(across: "_Axis", y: float, label: str) -> list[str]:
+    ticks = list(across.ticks())
+    marks = "".join(f"M{x:.1f} {y}v5" for x, _ in ticks)
+    return [
+        f'<path d="M{ticks[0][0]:.1f} {y}H{ticks[-1][0]:.1f}{marks}" stroke="#888"/>',
+        *(text(x, y + 19, number) for x, number in ticks),
+        text((ticks[0][0] + ticks[-1][0]) / 2, y + 38, label),
+    ]
 
 
 class _Axis:
@@ -120,13 +151,14 @@ def _stroke(number: int) -> str:
     )
 
 
-def _marks(x: np.ndarray, heights: np.ndarray, number: int, banded: bool) -> Iterator[str]:
+def _marks(x: np.ndarray, heights: np.ndarray, number: int, series: Series) -> Iterator[str]:
     line, lower, upper = ([f"{a:.1f},{b:.1f}" for a, b in zip(x, row, strict=True)] for row in heights)
     colour = COLOURS[number % len(COLOURS)]
-    if banded:
+    if series.low is not None:
         yield f'<polygon points="{" ".join(lower + upper[::-1])}" fill="{colour}" fill-opacity="0.15"/>'
-    if len(x) == 1:
-        yield f'<circle cx="{x[0]:.1f}" cy="{heights[0, 0]:.1f}" r="3.5" fill="{colour}"/>'
+    if len(x) == 1 or not series.joined:
+        for across, up in zip(x, heights[0], strict=True):
+            yield f'<circle cx="{across:.1f}" cy="{up:.1f}" r="3.5" fill="{colour}"/>'
     else:
         yield f'<polyline points="{" ".join(line)}" fill="none" stroke-linejoin="round" {_stroke(number)}/>'
 
@@ -139,7 +171,9 @@ def _legend(series: list[Series], y: float) -> tuple[list[str], float]:
         if x > _LEFT and x + width > _WIDTH:
             x, y = _LEFT, y + _LINE_HEIGHT
         parts += [
-            f'<path d="M{x} {y - 4}h20" {_stroke(number)}/>',
+            f'<path d="M{x} {y - 4}h20" {_stroke(number)}/>'
+            if one.joined
+            else f'<circle cx="{x + 10}" cy="{y - 4}" r="3.5" fill="{COLOURS[number % len(COLOURS)]}"/>',
             text(x + _KEY_WIDTH, y, one.label, "start"),
         ]
         x += width

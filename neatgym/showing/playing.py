@@ -40,9 +40,9 @@ def play(
     if record is not None and Path(record).suffix.lower() not in _FORMATS:
         raise NeatgymError(f"can't record to {record}: its suffix must be {' or '.join(_FORMATS)}")
     policy = as_policy(policy)
-    ground, keywords = Match(seed=seed, task=task, env=env or {}, plugins=plugins).ground(policy)
-    max_steps = policy.origin.max_steps if task is None else None
-    with staged(policy, ground, keywords, max_steps, own_window=record is None) as stage:
+    match = Match(seed=seed, task=task, env=env or {}, plugins=plugins)
+    ground, keywords = match.ground(policy)
+    with staged(policy, ground, keywords, match.max_steps(policy), own_window=record is None) as stage:
         if record is not None:
             write, most_fps = _FORMATS[Path(record).suffix.lower()]
             with offscreen(), replacing(Path(record)) as file:

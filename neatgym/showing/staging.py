@@ -45,12 +45,25 @@ class Watched:
     ended: bool = False
 
 
+def steps_of(policy: Policy, arena: Arena, seed: int) -> Iterator[tuple[float, bool]]:
+    """Plays, and pauses after the reset and after each step, with its reward and whether it was the last."""
+    assert arena.env is not None
+    env, ended, steps = peel(arena.env)[0], False, 0
+    observation, info = env.reset(seed=seed)
+    yield 0.0, False
+    while not ended:
+        observation, reward, terminated, truncated, info = env.step(policy.act(observation, info))
+        steps += 1
+        ended = bool(terminated or truncated) or steps >= arena.max_steps
+        yield float(reward), ended
+
+
 class Stage:
     def __init__(self, policy: Policy, arena: Arena) -> None:
         assert arena.env is not None
         # A copy, so that the caller's policy keeps its memory.
         self._policy = dataclasses.replace(policy)
-        self._env, self._max_steps = peel(arena.env)[0], arena.max_steps
+        self._arena, self._env = arena, peel(arena.env)[0]
         self._fps = float(self._env.metadata.get("render_fps") or _USUAL_FPS)
         self.watched = Watched()
         self.draws_itself = self._env.render_mode == "human"
@@ -60,16 +73,12 @@ class Stage:
     def moments(self, seed: int, seconds: float) -> Iterator[None]:
         """Plays, and pauses after the reset and after each step."""
         watched = self.watched
-        observation, info = self._env.reset(seed=seed)
-        yield
-        while not watched.ended and watched.seconds < seconds:
-            action = self._policy.act(observation, info)
-            observation, reward, terminated, truncated, info = self._env.step(action)
-            watched.total_reward += float(reward)
-            watched.steps += 1
-            watched.seconds = watched.steps / self._fps
-            watched.ended = bool(terminated or truncated) or watched.steps >= self._max_steps
+        for steps, (reward, ended) in enumerate(steps_of(self._policy, self._arena, seed)):
+            watched.total_reward += reward
+            watched.steps, watched.seconds, watched.ended = steps, steps / self._fps, ended
             yield
+            if watched.seconds >= seconds:
+                return
 
     def frames(self, seed: int, seconds: float, most_fps: float) -> Iterator[Frame]:
         """Pictures of one size, at the env's own pace. Steps between them aren't rendered."""

@@ -13,6 +13,7 @@ from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.integrity import check_genomes, require
 from neatgym.genetics.mutation import Sensors
+from neatgym.genetics.pruning import Phase
 from neatgym.loop.judging import Contender
 from neatgym.neural.activation import Plasticity
 from neatgym.results import Generation
@@ -58,6 +59,9 @@ def save_checkpoint(run: "Run", path: Path) -> None:
         "genomes": population.genomes,
         "elites": population.elites,
         "sensors": population.sensors,
+        "phase": population.phase,
+        "scores": run.scores,
+        "objectives": run.strategies["fitness"].objectives,
         "next_innovation": population.mutator.next_innovation,
         "strategies": {seam: strategy.state for seam, strategy in run.strategies.items()},
         "known": run.scorer.known,
@@ -129,6 +133,10 @@ def _restore(run: "Run", saved: dict[str, Any]) -> None:
     require(firsts.shape == ends.shape == (run.settings.population,), "sensors for another population")
     require(((firsts >= 0) & (firsts <= ends) & (ends <= len(ids))).all(), "sensors out of order")
     population.mutator.next_innovation = int(saved["next_innovation"])
+    population.phase = Phase(
+        *(type(like)(value) for like, value in zip(Phase(), saved["phase"], strict=True))
+    )
+    run.scores = saved["scores"]
     for seam, strategy in run.strategies.items():
         strategy.state.clear()
         strategy.state.update(saved["strategies"][seam])

@@ -1,11 +1,20 @@
 """The name and version that every stored file carries."""
 
+import json
 from pathlib import Path
 from typing import Any
 
 from neatgym.errors import NeatgymError
 
 VERSIONS = {"policy": 1, "checkpoint": 1, "config": 1}
+
+
+def survives_json(value: object) -> bool:
+    """A tuple, for one, would come back as a list, with which an env may act otherwise."""
+    try:
+        return bool(json.loads(json.dumps(value)) == value)
+    except (TypeError, ValueError):
+        return False
 
 
 def stamp(kind: str) -> dict[str, Any]:

@@ -19,9 +19,9 @@ from neatgym.neural.interface import Interface
 from neatgym.policy import Origin, Policy
 from neatgym.settings import ActivationName, Model, Positive
 from neatgym.storage.files import read_text, write_text
-from neatgym.storage.formats import check_format, stamp
+from neatgym.storage.formats import check_format, stamp, survives_json
 
-CHAMPION = "champion.json"
+CHAMPION, ANCESTOR = "champion.json", "ancestor.json"
 MAX_POLICY_BYTES = 200_000_000
 _Id = Annotated[int, Field(ge=0, le=MAX_ID)]
 
@@ -47,9 +47,12 @@ class _Saved(Model):
 
 
 def save_policy(policy: Policy, path: Path) -> None:
-    interface = policy.interface
+    interface, origin = policy.interface, policy.origin
+    if not survives_json(origin.env):
+        # Nothing in the file could make that env again.
+        origin = Origin(max_steps=origin.max_steps)
     saved = stamp("policy") | {
-        "origin": dataclasses.asdict(policy.origin),
+        "origin": dataclasses.asdict(origin),
         "formula": policy.formula,
         "observation_space": spaces.to_json(interface.observation_space),
         "action_space": spaces.to_json(interface.action_space),

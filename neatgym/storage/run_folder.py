@@ -16,12 +16,13 @@ from neatgym.configuration import UNSET, swapped
 from neatgym.errors import NeatgymError
 from neatgym.hookspecs import hookimpl
 from neatgym.loop.training import Run
+from neatgym.policy import Policy
 from neatgym.results import Generation, Result
 from neatgym.settings import Settings
 from neatgym.storage.checkpoint import CHECKPOINT, save_checkpoint
 from neatgym.storage.files import write_text
-from neatgym.storage.formats import stamp
-from neatgym.storage.policy_file import CHAMPION
+from neatgym.storage.formats import stamp, survives_json
+from neatgym.storage.policy_file import ANCESTOR, CHAMPION
 
 CONFIG, HISTORY, RESULT, REPORT = "config.toml", "history.csv", "result.json", "report.html"
 _LOCK = ".lock"
@@ -37,6 +38,21 @@ def check_unused(folder: Path) -> None:
     ):
         hint = f", or go on with `neatgym resume {folder}`" if (folder / CHECKPOINT).exists() else ""
         raise NeatgymError(f"{folder} already exists and won't be overwritten: choose another folder{hint}")
+
+
+@contextlib.contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Locks a new folder. It is checked first too, so that a stranger's folder gets no lock file."""
+    check_unused(folder)
+    with locked(folder):
+        check_unused(folder)
+        yield
+
+
+def discard(folder: Path) -> None:
+    """Remove a run that was refused in its first generation, so that its folder can be used again."""
+    for name in (CHECKPOINT, CONFIG, ANCESTOR, _LOCK):
+        (folder / name).unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
@@ -57,8 +73,13 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def config_text(settings: Settings) -> str:
+    for name, value in settings.env.items():
+        if not survives_json(value):
+            raise NeatgymError(
+                f"a saved run's settings must be plain data (text, numbers, lists and dicts), but env.{name} "
+                f"is {value!r:.80}: pass a function that makes the env as the task"
+            )
     try:
-        json.dumps(settings.env)
         return tomli_w.dumps(stamp("config") | swapped(settings.model_dump(), None, UNSET))
     except TypeError as error:
         raise NeatgymError(f"a saved run's settings must be plain data: {error}") from None
@@ -67,13 +88,15 @@ def config_text(settings: Settings) -> str:
 class Recorder:
     """The observer that keeps a run's folder up to date."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, ancestor: Policy | None = None) -> None:
+        self._folder, self._ancestor = folder, ancestor
         self._due = 0.0
 
     @hookimpl
     def neatgym_run_start(self, run: Run) -> None:
         save_checkpoint(run, self._folder / CHECKPOINT)
+        if self._ancestor is not None:
+            self._ancestor.save(self._folder / ANCESTOR)
         write_text(self._folder / CONFIG, config_text(run.settings))
         for outdated in (RESULT, REPORT):
             (self._folder / outdated).unlink(missing_ok=True)

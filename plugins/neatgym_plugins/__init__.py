@@ -3,13 +3,17 @@
 import neatgym
 from neatgym_plugins.fitness.gruau import Gruau
 from neatgym_plugins.fitness.mario import Mario
+from neatgym_plugins.fitness.novelty import Novelty
+from neatgym_plugins.fitness.objectives import Objectives
 from neatgym_plugins.fitness.reward import Reward
 from neatgym_plugins.selection.frontier import Frontier
+from neatgym_plugins.selection.nsga2 import Nsga2
 from neatgym_plugins.selection.species import Species
 from neatgym_plugins.selection.tournament import Tournament
 from neatgym_plugins.selection.truncation import Truncation
-from neatgym_plugins.tasks import mario, mspacman, poles, xor
+from neatgym_plugins.tasks import mario, maze, mspacman, poles, xor
 from neatgym_plugins.weights.cma import Cma
+from neatgym_plugins.weights.cppn import Cppn
 from neatgym_plugins.weights.gp import GeneticProgram
 from neatgym_plugins.weights.hebb import Hebb
 from neatgym_plugins.weights.mend import Mend
@@ -22,16 +26,20 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.selection("tournament", Tournament)
     registry.selection("truncation", Truncation)
     registry.selection("frontier", Frontier)
+    registry.selection("nsga2", Nsga2)
 
     registry.weights("neat", Neat)
     registry.weights("hebb", Hebb)
     registry.weights("mend", Mend)
     registry.weights("gp", GeneticProgram)
+    registry.weights("cppn", Cppn)
     registry.weights("cma", Cma)
 
     registry.fitness("reward", Reward)
     registry.fitness("gruau", Gruau)
     registry.fitness("mario", Mario)
+    registry.fitness("objectives", Objectives)
+    registry.fitness("novelty", Novelty)
 
     registry.task("cartpole", poles.CARTPOLE)
     registry.task("cartpole-paper", poles.CARTPOLE_PAPER)
@@ -39,6 +47,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("double-pole-no-velocity", poles.DOUBLE_POLE_NO_VELOCITY)
     registry.task("mario", mario.MARIO)
     registry.task("mario-slides", mario.MARIO_SLIDES)
+    registry.task("maze", maze.MAZE)
     registry.task("mspacman", mspacman.MSPACMAN)
     registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)
     registry.task("xor", xor.XOR)

@@ -24,12 +24,12 @@ class Species(neatgym.Selection):
     weight: _Coefficient = 0.35
     threshold: neatgym.Positive = 1.0
     adapt_threshold: bool = True
-    target: Annotated[int, Field(ge=1, le=1000)] = 4
+    target: Annotated[int, Field(ge=1, le=1000)] = 3
     pressure: Annotated[float, Field(ge=0, le=100)] = 6.0
     survival: Annotated[float, Field(gt=0, le=1)] = 0.14
-    elitism: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    elitism: Annotated[float, Field(ge=0, lt=1)] = 0.05
     stagnation: Annotated[int, Field(ge=1)] = 15
-    crossover: neatgym.Share = 0.5
+    crossover: neatgym.Share = 0.7
     interspecies: neatgym.Share = 0.001
     patience: Annotated[int, Field(ge=0)] = 18
     progress: neatgym.Share = 0.04
@@ -109,8 +109,11 @@ class Species(neatgym.Selection):
         ranks = (draws[:2] * np.sqrt(draws[:2]) * np.ceil(self.survival * sizes)[home]).astype(np.int64)
         first, second = members[firsts[home] + ranks]
         second = np.where(draws[2] < self.crossover, second, first)
-        abroad = (draws[2] < self.crossover * self.interspecies).nonzero()[0]
-        second[abroad] = first[(draws[0, abroad] * len(first)).astype(np.int64)]
+        # The refuge stays apart, or its genes would take the new search over.
+        searching = home != REFUGE
+        abroad = (searching & (draws[2] < self.crossover * self.interspecies)).nonzero()[0]
+        if len(abroad):
+            second[abroad] = rng.choice(first[searching], len(abroad))
         self.state["species"] = np.concatenate([species[elites], home])
         return neatgym.Parents(elites, first, second, species)
 

@@ -35,9 +35,9 @@ class Neat(neatgym.Weights):
 
     spread: _Size = 1.0
     mutate: neatgym.Share = 1.0
-    smallest: _Size = 0.05
+    smallest: _Size = 0.1
     largest: _Size = 1.2
-    sparse: neatgym.Share = 0.4
+    sparse: neatgym.Share = 0.2
     redraw: neatgym.Share = 0.02
     gain: Annotated[float, Field(ge=0, le=1)] = 0.1
     differ: neatgym.Share = 0.35

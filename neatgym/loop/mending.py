@@ -7,7 +7,6 @@ import numpy as np
 
 from neatgym.genetics.detectors import with_detector
 from neatgym.genetics.genomes import Genomes, starts_of
-from neatgym.genetics.innovation import number_new_links
 from neatgym.genetics.mutation import Sensors
 from neatgym.genetics.population import Population
 from neatgym.jit import kernel, subkernel
@@ -72,9 +71,8 @@ class Mending:
                 singles[child] = mutant
             else:
                 waiting.append(child)
-        genomes, mutator = Genomes.join(singles), self._population.mutator
-        new_links = len(genomes.links) - len(self._genomes.links)
-        mutator.next_innovation = number_new_links(genomes, new_links, mutator.next_innovation)
+        genomes = Genomes.join(singles)
+        self._population.mutator.number(genomes, len(genomes.links) - len(self._genomes.links))
         return self._with_best_tries(genomes, np.array(waiting, np.int64), tries)
 
     def _express(self, genomes: Genomes) -> Wiring:

@@ -1,0 +1,37 @@
+"""The commands that score a finished policy."""
+
+import json
+import statistics
+import sys
+from typing import Any
+
+import neatgym
+from neatgym.cli.options import Assignments, env_keywords
+
+
+def described(returns: list[float]) -> str:
+    spread = f", from {min(returns):,.6g} to {max(returns):,.6g}" if len(returns) > 1 else ""
+    episodes = f"{len(returns)} episode{'s' * (len(returns) > 1)}"
+    return f"mean return {statistics.fmean(returns):,.6g} over {episodes}{spread}"
+
+
+def evaluate(policy: str, assignments: Assignments = (), as_json: bool = False, **match: Any) -> None:
+    returns = neatgym.evaluate(policy, env=env_keywords(assignments), **match)
+    print(
+        json.dumps({"mean": statistics.fmean(returns), "returns": returns}) if as_json else described(returns)
+    )
+
+
+def ablate(policy: str, assignments: Assignments = (), as_json: bool = False, **match: Any) -> None:
+    scores = neatgym.ablate(policy, env=env_keywords(assignments), **match)
+    rows = [
+        {"removed": node, "mean": statistics.fmean(returns), "returns": returns}
+        for node, returns in scores.items()
+    ]
+    if as_json:
+        print(json.dumps({"rows": rows}))
+        return
+    for node, returns in scores.items():
+        print(f"{'intact' if node is None else f'without node {node}':<22}{described(returns)}")
+    if len(scores) == 1:
+        print("This policy has no hidden node to take out.", file=sys.stderr)

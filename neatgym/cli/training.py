@@ -1,0 +1,63 @@
+"""The commands that evolve a policy. Results go to stdout, and progress to stderr."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import neatgym
+from neatgym.cli.options import Assignments, claimed_folder, command_tail, settings_from
+from neatgym.cli.progress import Progress
+from neatgym.cli.scoring import described
+from neatgym.errors import NeatgymError
+from neatgym.results import Result
+from neatgym.storage.run_folder import REPORT
+
+
+def train(
+    task: str | None = None,
+    out: str | Path | None = None,
+    plugins: Sequence[str] = (),
+    assignments: Assignments = (),
+    as_json: bool = False,
+    config: str | None = None,
+    **flags: Any,
+) -> None:
+    if task is None and config is None:
+        raise NeatgymError("name a task, as in `neatgym train cartpole`; `neatgym list` shows them")
+    settings = settings_from(flags, assignments)
+    with claimed_folder(task or "run", out) as folder, Progress(plugins) as progress:
+        result = neatgym.train(task, out=folder, config=config, plugins=[*plugins, progress], **settings)
+    _print_result(result, plugins, as_json)
+
+
+def resume(
+    run: str, plugins: Sequence[str] = (), assignments: Assignments = (), as_json: bool = False, **flags: Any
+) -> None:
+    with Progress(plugins) as progress:
+        result = neatgym.resume(run, plugins=[*plugins, progress], **settings_from(flags, assignments))
+    _print_result(result, plugins, as_json)
+
+
+def _print_result(result: Result, plugins: Sequence[str], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result.summary()))
+        return
+    print(
+        f"{'Solved' if result.solved else 'Stopped'} after {result.generations:,} generations, "
+        f"{result.evaluations:,} evaluations and {result.steps:,} steps, in {result.seconds:.1f} s."
+    )
+    policy = result.policy
+    print(
+        f"Best fitness {result.best_fitness:,.6g}. "
+        f"The champion: {len(policy.hidden_nodes)} hidden nodes, {policy.link_count} links."
+    )
+    if policy.formula:
+        print(f"Its formula: {policy.formula}")
+    if result.test_returns:
+        print(f"On test seeds: {described(result.test_returns)}")
+    print(f"Saved in {result.run}. The report: {Path(str(result.run), REPORT)}")
+    arguments = command_tail(result.run, policy.origin.env_id, plugins)
+    print(f"Score it with: neatgym eval {arguments}")
+    if result.route != "table":
+        print(f"Watch it with: neatgym play {arguments}")

@@ -1,0 +1,62 @@
+"""SharpNEAT's phases: when networks grow and fitness doesn't, they only lose genes for a while."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from neatgym.genetics.genomes import Genomes
+from neatgym.genetics.layout import Layout
+from neatgym.neural.expression import express
+from neatgym.settings import Structure
+
+_GROWTH = 1.2
+"""How far the mean genome must have grown since the last pruning."""
+_PROGRESS = 0.02
+"""As a share of all that the best has gained."""
+_CUTTING = 0.5
+"""The share of children that lose a working link. The others have time to make up for earlier losses."""
+
+
+class Phase(NamedTuple):
+    pruning: bool = False
+    floor: float = math.inf
+    """The mean links at their lowest in the last pruning phase, or at the start."""
+    origin: float = math.nan
+    mark: float = math.nan
+    """The best fitness in the first generation, and when it last made progress."""
+    waited: int = 0
+
+    def after(self, genomes: Genomes, merit: np.ndarray, structure: Structure) -> "Phase":
+        links, best = len(genomes.links) / genomes.size, float(merit.max())
+        if math.isnan(self.origin):
+            return Phase(False, links, best, best)
+        if self.pruning:
+            if links < self.floor:
+                return self._replace(floor=links, waited=0)
+        elif best - self.mark > _PROGRESS * (self.mark - self.origin):
+            return self._replace(mark=best, waited=0)
+        if self.waited + 1 < structure.prune_patience:
+            return self._replace(waited=self.waited + 1)
+        if self.pruning:
+            return self._replace(pruning=False, waited=0)
+        return self._replace(pruning=True, floor=links, waited=0) if links > _GROWTH * self.floor else self
+
+
+def pruned(genomes: Genomes, spared: int, layout: Layout, rng: np.random.Generator) -> Genomes:
+    """Each but the first `spared` loses all that its outputs don't depend on, and some a weak link too."""
+    owners, node_owners, wiring = genomes.owners, genomes.node_owners, express(genomes, layout, None)
+    counts, synapses = np.diff(wiring.synapse_starts), wiring.synapses[: wiring.synapse_starts[-1]]
+    working = genomes.link_starts[:-1].repeat(counts) + synapses["gene"]
+    kept = owners < spared
+    kept[working] = True
+    cutting = np.flatnonzero((rng.random(genomes.size) < _CUTTING) & (counts > 1))
+    cutting = cutting[cutting >= spared]
+    # The weakest of three at random.
+    drawn = wiring.synapse_starts[cutting] + rng.integers(counts[cutting], size=(3, len(cutting)))
+    kept[working[drawn[np.abs(synapses["weight"][drawn]).argmin(axis=0), np.arange(len(cutting))]]] = False
+
+    links, owners, ids = genomes.links[kept], owners[kept], genomes.nodes["id"]
+    ends = np.concatenate([(owners << 32) + links[end] for end in ("source", "target")])
+    stays = (ids < layout.first_split) | (node_owners < spared) | np.isin((node_owners << 32) + ids, ends)
+    return Genomes.owning(genomes.size, owners, links, node_owners[stays], genomes.nodes[stays])

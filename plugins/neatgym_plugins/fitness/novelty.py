@@ -1,0 +1,66 @@
+"""Lehman and Stanley's novelty search."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+import neatgym
+
+_MOST_PEERS = 1000
+"""A larger generation is represented by so many, so that the cost grows as it does and not as its square."""
+_ROWS_AT_ONCE = 256
+
+
+class Novelty(neatgym.Fitness):
+    """How unlike a genome's behaviour is to its generation's and the archive's. Return picks the champion."""
+
+    # A race by return would drop the novel, and novelty doesn't rise, so `species` would see only stalls.
+    defaults: ClassVar[Mapping[str, Any]] = {"selection": "tournament", "racing": False}
+
+    behaviour: list[str] = Field([], max_length=1000)
+    neighbours: Annotated[int, Field(ge=1, le=1000)] = 15
+    added: Annotated[int, Field(ge=0, le=1000)] = 2
+    archive: Annotated[int, Field(ge=1, le=100_000)] = 1000
+
+    def behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:
+        """(genomes, any number). Override this for a behaviour that isn't a list of names."""
+        names = self.behaviour or [name for name in episodes if name not in ("return", "steps")] or episodes
+        return np.column_stack([np.nan_to_num(episodes[name]).mean(axis=1) for name in names])
+
+    def score(self, episodes: neatgym.Episodes) -> np.ndarray:
+        points = np.asarray(self.behaviours(episodes), np.float64).reshape(len(episodes["steps"]), -1)
+        archive = self.state.get("archive", points[:0])
+        if archive.shape[1:] != points.shape[1:]:
+            raise neatgym.NeatgymError(
+                f"a behaviour had {archive.shape[-1]} numbers and now has {points.shape[1]}: "
+                "name the same ones each time, with fitness.behaviour"
+            )
+        novelty = sparseness(points, archive, self.neighbours)
+        newcomers = points[(-novelty).argsort(kind="stable")[: self.added]]
+        self.state["archive"] = np.vstack([archive, newcomers])[-self.archive :]
+        return novelty
+
+    def merit(self, episodes: neatgym.Episodes) -> np.ndarray:
+        return episodes["return"].mean(axis=1)
+
+
+def sparseness(points: np.ndarray, archive: np.ndarray, neighbours: int) -> np.ndarray:
+    """The mean distance from each point to its nearest others, with each axis scaled to its range."""
+    stride = -(-len(points) // _MOST_PEERS)
+    spans = np.ptp(np.vstack([points, archive]), axis=0)
+    scale = 1 / np.where(spans > 0, spans, 1)
+    points, others = points * scale, np.vstack([points[::stride], archive]) * scale
+    count, means = min(neighbours, len(others) - 1), np.empty(len(points))
+    for first in range(0, len(points), _ROWS_AT_ONCE):
+        rows = np.arange(first, min(first + _ROWS_AT_ONCE, len(points)))
+        squares = np.zeros((len(rows), len(others)))
+        for mine, theirs in zip(points[rows].T, others.T, strict=True):
+            squares += (mine[:, None] - theirs) ** 2
+        peers = rows[rows % stride == 0]
+        squares[peers - first, peers // stride] = np.inf
+        nearest = np.partition(squares, count - 1, axis=1)[:, :count]
+        # Sorted, since a partition's order, and so the sum's rounding, varies with the processor.
+        means[rows] = np.sqrt(np.sort(nearest, axis=1)).mean(axis=1)
+    return means
