@@ -1,6 +1,8 @@
-"""Running a benchmark file's rows by name."""
+"""Running a benchmark file's rows by name, timing, and printing ratios."""
 
 import argparse
+import time
+import timeit
 from collections.abc import Callable
 
 
@@ -14,5 +16,26 @@ def main(description: str | None, *rows: Callable[[], None]) -> None:
         known[name]()
 
 
+def once(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """For one call: the best of five rounds, after a first call that may compile."""
+    work()
+    calls = max(1, int(0.03 / once(work)))
+    return min(timeit.repeat(work, number=calls, repeat=5)) / calls
+
+
 def ratio(work: str, ours: float, theirs: float, unit: str, other: str = "neat-python") -> None:
     print(f"{work}: {ours:,.3f} {unit}; {other} {theirs:,.3f}; ratio {ours / theirs:,.2f}", flush=True)
+
+
+def speed_up(work: str, ours: float, theirs: float, other: str = "neat-python") -> None:
+    """From the seconds that each took."""
+    print(
+        f"{work}: {ours * 1e6:,.2f} µs; {other} {theirs * 1e6:,.2f}; {theirs / ours:,.2f}× as fast",
+        flush=True,
+    )

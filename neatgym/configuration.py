@@ -68,7 +68,8 @@ def resolve(model: type[S], registry: Registry, *layers: Mapping[str, Any]) -> t
     seams = {seam: model.model_fields[seam].default for seam in SEAMS if seam in model.model_fields}
     asked = merged(seams, *layers)
     classes = {seam: strategy_class(registry, seam, asked[seam]["name"]) for seam in seams}
-    suited = merged(*(strategy.defaults for strategy in classes.values()))
+    # A weights strategy's wishes, which are often needs, go before a fitness's.
+    suited = merged(*(strategy.defaults for strategy in reversed(classes.values())))
     values = merged(
         seams, {key: value for key, value in suited.items() if key in model.model_fields}, *layers
     )

@@ -13,8 +13,7 @@ from gymnasium.spaces import Box
 from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
-from neatgym.jit import entry_point
-from neatgym.neural.acting import IDLE, Codec, Lanes, act_lanes
+from neatgym.neural.acting import IDLE, Codec, Lanes, decider
 from neatgym.neural.activation import Plasticity, Wiring
 from neatgym.neural.expression import express
 from neatgym.neural.interface import Interface
@@ -97,19 +96,21 @@ class Policy:
 
     @functools.cached_property
     def _actor(self) -> Callable[[Any, Mapping[str, Any] | None], Any]:
-        interface, arguments = self.interface, self._workspace
-        lanes = arguments[-1]
-        lanes.networks[0], mask = 0, lanes.masks[0]
-        decide, observe = entry_point(act_lanes, *arguments), interface.observer(lanes.observations[0])
+        interface, lanes, decide = self.interface, self._workspace[-1], decider(*self._workspace)
+        lanes.networks[0], mask, masked = 0, lanes.masks[0], True
+        observe, action = interface.observer(lanes.observations[0]), interface.reader(lanes.actions[0])
         shape = interface.observation_space.shape if isinstance(interface.observation_space, Box) else None
 
         def actor(observation: Any, info: Mapping[str, Any] | None) -> Any:
-            if shape is not None and np.shape(observation) != shape:
+            nonlocal masked
+            # The attribute first, since `np.shape` takes as long as the network does.
+            if shape is not None and getattr(observation, "shape", None) != shape != np.shape(observation):
                 raise NeatgymError(f"the observation has the shape {np.shape(observation)}, not {shape}")
             observe(observation)
-            interface.read_mask(info, mask)
-            if decide(*arguments) != IDLE:
+            if masked or (info and "action_mask" in info):
+                masked = interface.read_mask(info, mask)
+            if decide() != IDLE:
                 raise NeatgymError(f"the observation isn't finite: {observation}")
-            return interface.actions(lanes.actions)[0]
+            return action()
 
         return actor

@@ -1,6 +1,8 @@
 """From an observation to an action, in compiled code: scale, activate, decode."""
 
+import functools
 import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -110,9 +112,23 @@ def _stretch(output: float, low: float, high: float) -> float:
     return output / math.sqrt(1.000001 - output * output)
 
 
+def decider(wiring: Wiring, codec: Codec, lanes: Lanes) -> Callable[[], int]:
+    """Each call decides once in each busy lane, and gives one whose observation isn't finite, or `IDLE`."""
+    decide = functools.partial(next, _decisions(wiring, codec, lanes))
+    # The kernel holds no reference to its arrays.
+    vars(decide)["arrays"] = wiring, codec, lanes
+    return decide
+
+
 @kernel
-def act_lanes(wiring: Wiring, codec: Codec, lanes: Lanes) -> int:
-    """One decision in each busy lane. Returns a lane whose observation isn't finite, or `IDLE`."""
+def _decisions(wiring: Wiring, codec: Codec, lanes: Lanes) -> Iterator[int]:
+    """A generator takes its arguments in once, and that costs ten times a small network's step."""
+    while True:
+        yield _act_lanes(wiring, codec, lanes)
+
+
+@subkernel
+def _act_lanes(wiring: Wiring, codec: Codec, lanes: Lanes) -> int:
     for lane in range(len(lanes.networks)):
         if lanes.networks[lane] != IDLE:
             network, mask = network_at(wiring, lanes.networks[lane]), lanes.masks[lane]

@@ -129,6 +129,15 @@ class Interface:
             return rows.astype(space.dtype).reshape(-1, *space.shape)
         return [spaces.assemble(space, row) for row in rows]
 
+    def reader(self, row: np.ndarray) -> Callable[[], Any]:
+        """A function that gives the action in one such row, sooner than `actions` would."""
+        space, number = self.action_space, row.item
+        if isinstance(space, Discrete):
+            return lambda: int(number(0))
+        if space.shape:
+            return functools.partial(row.reshape(space.shape).astype, space.dtype)
+        return functools.partial(spaces.assemble, space, row)
+
     def _flattened(self, mask: Any) -> np.ndarray:
         """Gymnasium nests a mask as the action space is nested."""
         return np.concatenate([np.ravel(part) for part in _mask_parts(self.action_space, mask)])

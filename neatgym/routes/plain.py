@@ -7,8 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from neatgym.jit import entry_point
-from neatgym.neural.acting import IDLE, Lanes, act_lanes
+from neatgym.neural.acting import IDLE, Lanes, decider
 from neatgym.neural.interface import Interface
 from neatgym.routes.environments import peel
 from neatgym.routes.jobs import Jobs, Outcome, as_columns, info_numbers, not_finite
@@ -26,7 +25,6 @@ class PlainRoute:
     def __init__(self, make: Callable[[], gymnasium.Env], interface: Interface) -> None:
         self._interface = interface
         self._envs: list[gymnasium.Env] = []
-        self._decide: Callable[..., int] | None = None
         deadline = time.perf_counter() + _MAKING_SECONDS
         while not self._envs or (len(self._envs) < _MOST_LANES and time.perf_counter() < deadline):
             env = make()
@@ -37,8 +35,7 @@ class PlainRoute:
     def run(self, jobs: Jobs) -> Outcome:
         count = len(jobs.start_of)
         lanes = self._interface.lanes(min(count, len(self._envs)), jobs.watching)
-        arguments = jobs.wiring, self._interface.codec(), lanes
-        decide = self._decide = self._decide or entry_point(act_lanes, *arguments)
+        decide = decider(jobs.wiring, self._interface.codec(), lanes)
         results: list[dict[str, float]] = [{}] * count
         quiet = np.empty((count, lanes.quiet.shape[1]), np.float32)
         waiting = iter(range(count))
@@ -48,7 +45,7 @@ class PlainRoute:
             next(player)
             playing.append((lane, player.send))
         while playing:
-            if (lane := decide(*arguments)) != IDLE:
+            if (lane := decide()) != IDLE:
                 raise not_finite(lanes.observations[lane])
             actions = self._interface.actions(lanes.actions)
             for lane, send in playing:

@@ -259,3 +259,33 @@ def test_a_checkpoint_that_we_did_not_write_is_refused(run, change, save, cause)
     rewrite_checkpoint(run, change, save)
     with pytest.raises(NeatgymError, match=cause):
         neatgym.resume(run)
+
+
+def test_an_env_keyword_that_json_would_change_is_never_saved_as_another(tmp_path):
+    settings = {"task": lambda size: Toy(), "env": {"size": (1, 2)}}
+    with pytest.raises(NeatgymError, match=r"env.size is \(1, 2\)"):
+        train(out=tmp_path / "run", **settings)
+    train(**settings).policy.save(tmp_path / "policy.json")
+    assert neatgym.load_policy(tmp_path / "policy.json").origin.env == {}
+
+
+def test_a_function_with_a_built_ins_name_is_not_swapped_for_it_on_resume(tmp_path):
+    def reward(episodes):
+        return -episodes["return"].mean(axis=1)
+
+    train(fitness=reward, out=tmp_path)
+    with pytest.raises(NeatgymError, match="<reward>"):
+        neatgym.resume(tmp_path, generations=5)
+    assert neatgym.resume(tmp_path, generations=5, fitness=reward).history[-1].best < 0
+
+
+def test_a_run_refused_in_its_first_generation_leaves_its_folder_free(tmp_path):
+    with pytest.raises(NeatgymError, match="wobble"):
+        train(fitness="gruau", out=tmp_path)
+    assert train(out=tmp_path).generations == 3
+
+
+def test_resuming_to_fewer_generations_leaves_a_config_that_repeats_the_run(tmp_path):
+    whole = train(out=tmp_path)
+    neatgym.resume(tmp_path, generations=1)
+    assert neatgym.train(config=tmp_path / "config.toml").history == whole.history

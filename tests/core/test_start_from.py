@@ -28,9 +28,9 @@ def test_it_resumes_without_the_policy_and_its_config_repeats_it(tmp_path):
     whole = neatgym.train(
         "cartpole", start_from=file, generations=6, out=tmp_path / "whole", **QUICK, **harder
     )
-    assert outcome(neatgym.train(config=tmp_path / "whole" / "config.toml")) == outcome(whole)
     neatgym.train("cartpole", start_from=file, generations=2, out=tmp_path / "part", **QUICK, **harder)
     file.unlink()
+    assert outcome(neatgym.train(config=tmp_path / "whole" / "config.toml")) == outcome(whole)
     assert outcome(neatgym.resume(tmp_path / "part", generations=6)) == outcome(whole)
 
 

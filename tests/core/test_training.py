@@ -193,3 +193,61 @@ def test_mistakes_in_python_name_their_cause(settings, message):
 )
 def test_a_tasks_own_scale_gives_way_when_the_observation_changes(task, env, inputs):
     assert len(train(task, env=env, generations=1).settings.input_scale) == inputs
+
+
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        ("MountainCar-v0", {"max_steps": 50}),
+        ("MountainCar-v0", {"max_steps": None, "env": {"max_episode_steps": 50}}),
+        (
+            lambda: gymnasium.wrappers.TransformReward(gymnasium.make("MountainCar-v0"), lambda r: r / 10),
+            {"max_steps": None},
+        ),
+    ],
+)
+def test_a_threshold_does_not_count_for_shorter_episodes_or_other_rewards(task, settings):
+    result = train(task, generations=1, **settings)
+    assert result.best_fitness > -110 and not result.solved
+
+
+def test_episodes_rise_only_where_luck_decides():
+    class Lottery(Toy):
+        def reward(self, action):
+            return float(np.random.default_rng([self.seed, int(1e6 * abs(action[0]))]).normal())
+
+    class Fair(Toy):
+        def reward(self, action):
+            return float(action[0] > 0)
+
+    def counts(env, **settings):
+        result = train(lambda: env(Discrete(1), Box(-1, 1, (1,))), generations=60, **settings)
+        return [row.episodes for row in result.history]
+
+    rising = counts(Lottery, episodes=None)
+    assert rising == sorted(rising) and rising[0] == 1 and rising[-1] >= 4
+    assert set(counts(Fair, episodes=None)) == set(counts(Lottery, episodes=1)) == {1}
+
+
+@pytest.mark.parametrize(
+    ("fields", "message"),
+    [
+        ({"rows": [1, 2]}, r"shaped \(rows, inputs\)"),
+        ({"rows": [[1], [np.nan]]}, "row 1 isn't a finite"),
+        ({"rows": [["a"]]}, "must be numbers"),
+        ({"output_space": Discrete(2)}, "must be a Box"),
+        ({"judge": lambda outputs: outputs}, 'a dict with "return"'),
+        ({"judge": lambda outputs: {"return": outputs}}, "one number a genome"),
+    ],
+)
+def test_a_bad_table_names_its_fault(fields, message):
+    good = {"rows": [[1]], "output_space": Box(0, 1, (1,)), "judge": lambda out: {"return": out[:, 0, 0]}}
+    with pytest.raises(NeatgymError, match=message):
+        train(neatgym.Task(table=neatgym.Table(**good | fields)))
+
+
+def test_a_policy_plays_a_named_task_or_under_another_limit():
+    policy = train("cartpole", generations=8, max_steps=30).policy
+    assert max(neatgym.evaluate(policy)) == 30
+    assert max(neatgym.evaluate(policy, env={"max_episode_steps": 35})) == 35
+    assert max(neatgym.evaluate(policy, task="cartpole")) > 35

@@ -37,7 +37,12 @@ def test_a_combination_resumes_exactly_and_acts_as_scored_or_is_refused(names, t
         whole = neatgym.train("double-pole", generations=5, plugins=[watcher], **settings)
     except neatgym.NeatgymError as refusal:
         assert watcher.generations == 0
-        assert names[2] not in ("reward", "gruau") or names[1] in str(refusal), "refused for no good reason"
+        selection, weights, fitness = names
+        assert (
+            fitness == "mario"
+            or (fitness == "objectives" and selection != "nsga2")
+            or (weights == "cma" and "elites = 0" in str(refusal))
+        ), "refused for no good reason"
         return
     neatgym.train("double-pole", generations=2, out=tmp_path, **settings)
     resumed, saved = neatgym.resume(tmp_path, generations=5), neatgym.load_policy(tmp_path)

@@ -16,8 +16,8 @@ _ROWS_AT_ONCE = 256
 class Novelty(neatgym.Fitness):
     """How unlike a genome's behaviour is to its generation's and the archive's. Return picks the champion."""
 
-    # A race by return would drop the novel, and novelty doesn't rise, so `species` would see only stalls.
-    defaults: ClassVar[Mapping[str, Any]] = {"selection": "tournament", "racing": False}
+    # A race by return would drop the novel, and novelty doesn't rise, so `species` would restart for ever.
+    defaults: ClassVar[Mapping[str, Any]] = {"selection": {"name": "species", "patience": 0}, "racing": False}
 
     behaviour: list[str] = Field([], max_length=1000)
     neighbours: Annotated[int, Field(ge=1, le=1000)] = 15

@@ -75,6 +75,7 @@ DOUBLE_POLE_NO_VELOCITY = neatgym.Task(
     defaults={
         "deterministic": True,
         "recurrent": True,
+        "generations": 5000,
         "max_steps": 1000,
         "env": {"velocities": False},
         "fitness": "gruau",

@@ -12,8 +12,8 @@ _SAVED = "optimiser."
 _SMALLEST_POPULATION = 4
 _LEAST_GAIN = 0.02
 """As a share of what the median has gained since the search began."""
-# Many tasks are symmetric, and are solved far sooner if the first search all but leaves the bias out.
-_FIRST_BIAS_SCALE = 0.01
+# Many tasks are symmetric, and are solved far sooner by a search that all but leaves the bias out.
+_QUIET_BIAS_SCALE = 0.01
 _WEIGHT_LIMIT = 1e6
 
 
@@ -21,11 +21,11 @@ class Cma(neatgym.Weights):
     """Every genome has the same structure, and CMA-ES draws its weights."""
 
     defaults: ClassVar[Mapping[str, Any]] = {
-        "population": 12,
+        "population": 10,
         "selection": {"name": "truncation", "elites": 0},
     }
 
-    sigma: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    sigma: Annotated[float, Field(gt=0, le=1000)] = 0.6
     """The spread with which each search starts."""
     patience: Annotated[int, Field(ge=0)] = 30
     """Generations without a better median before the structure grows and a new search starts. 0 is never."""
@@ -48,10 +48,7 @@ class Cma(neatgym.Weights):
         links = genomes.take([0]).links
         # With structure.start_links, each was given links of its own.
         genomes.links[:] = np.tile(links, genomes.size)
-        quiet_bias = (links["source"] == self.setup.layout.inputs) & (
-            not self.setup.settings.structure.hidden
-        )
-        self._begin(genomes, np.where(quiet_bias, _FIRST_BIAS_SCALE, 1.0), rng)
+        self._begin(genomes, self._scales(links, quiet_bias=not self.setup.settings.structure.hidden), rng)
 
     def adopt(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         links = genomes.take([0]).links
@@ -68,7 +65,9 @@ class Cma(neatgym.Weights):
         if self._has_stalled():
             grown = brood.children.take([int(brood.children.link_counts.argmax())] * brood.children.size)
             grown.links["enabled"] = True
-            self._begin(grown, np.ones(grown.link_counts[0]), rng)
+            # Every other search tries without the bias.
+            quiet_bias = self.state["scales"].min(initial=1) == 1
+            self._begin(grown, self._scales(grown.take([0]).links, quiet_bias), rng)
             return grown
         state, optimiser = self.state, self._optimiser()
         samples = state["samples"].reshape(brood.parents.size, -1)
@@ -81,6 +80,9 @@ class Cma(neatgym.Weights):
         state["progress"] = np.array([origin, median, 0] if gained else [origin, mark, stalled + 1])
         self._sample(brood.children, optimiser, rng)
         return brood.children
+
+    def _scales(self, links: np.ndarray, quiet_bias: bool) -> np.ndarray:
+        return np.where(quiet_bias & (links["source"] == self.setup.layout.inputs), _QUIET_BIAS_SCALE, 1.0)
 
     def _has_stalled(self) -> bool:
         return bool(0 < self.patience <= self.state["progress"][2])

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import neatgym
+from core.toys import train
+from neatgym_plugins.weights.cppn import Cppn
+
+SQUASH = [
+    lambda x: x / np.sqrt(1 + x * x),
+    np.tanh,
+    lambda x: np.clip(x, -1, 1),
+    lambda x: np.clip(x, 0, 1),
+    np.sin,
+    lambda x: np.exp(-x * x),
+    lambda x: min(abs(x), 1),
+]
+
+
+def output_of(cppn, ends):
+    """By recursion from the output, which is node 5, after four inputs and the bias."""
+    kinds = dict(cppn.nodes[["id", "activation"]].tolist())
+
+    def value(node):
+        if node < 5:
+            return [*ends, 1][node]
+        incoming = cppn.links[(cppn.links["target"] == node) & cppn.links["enabled"]]
+        return SQUASH[kinds[node]](sum(link["weight"] * value(link["source"]) for link in incoming))
+
+    return value(5)
+
+
+class Keeper:
+    @neatgym.hookimpl
+    def neatgym_run_end(self, run):
+        self.run = run
+
+
+def test_every_weight_is_the_cppns_output_at_the_links_ends():
+    keeper = Keeper()
+    train(weights={"name": "cppn", "scale": 2.5}, generations=25, plugins=[keeper])
+    population = keeper.run.population
+    cppns, ends = neatgym.Genomes(**population.weights.state), population.layout.link_ends(population.genomes)
+    expected = [
+        2.5 * output_of(cppns.take([g]), row) for g, row in zip(population.genomes.owners, ends, strict=True)
+    ]
+    assert population.genomes.links["weight"] == pytest.approx(expected)
+    assert len(set(cppns.nodes["activation"])) > 1
+
+
+def test_it_solves_cartpole():
+    assert neatgym.train("CartPole-v1", weights="cppn", seed=0, generations=100, test_episodes=0).solved
+
+
+def test_damaged_cppns_are_refused():
+    cppn = Cppn()
+    evolution = neatgym.Evolution(2, 1, seed=0, weights=cppn)
+    state = evolution._population.weights.state
+    state["links"] = state["links"].copy()
+    state["links"]["target"][0] = 999
+    evolution.ask()
+    with pytest.raises(neatgym.NeatgymError, match="damaged.*node that doesn't exist"):
+        evolution.tell(np.arange(evolution.genomes.size))
