@@ -1,4 +1,4 @@
-"""Default settings on small problems that they were not tuned on, beside neat-python; `cartpole-paper`."""
+"""How well each method searches, on seeds and problems that it was not tuned on."""
 
 import itertools
 import statistics
@@ -81,5 +81,44 @@ def cartpole_paper() -> None:
     )
 
 
+def _evaluations(task: str, runs: int = 50, **settings: Any) -> None:
+    results = [neatgym.train(task, seed=9000 + run, test_episodes=0, **settings) for run in range(runs)]
+    spent, solved = [result.evaluations for result in results], sum(result.solved for result in results)
+    print(
+        f"{task} {settings}: {rows.interval(spent)} evaluations, median {statistics.median(spent):,.0f}; "
+        f"{solved} of {runs} solved",
+        flush=True,
+    )
+
+
+def published() -> None:
+    for task in ("xor", "double-pole", "double-pole-no-velocity"):
+        _evaluations(task)
+    for task in ("double-pole", "double-pole-no-velocity"):
+        _evaluations(task, weights="cma")
+
+
+def maze() -> None:
+    for selection, fitness in itertools.product(("species", "tournament"), ("reward", "novelty")):
+        _evaluations("maze", 20, selection=selection, fitness=fitness)
+
+
+def pruning() -> None:
+    """Long runs with and without it. Links are the mean over a run's last quarter."""
+    for task, settings in (
+        ("double-pole", {"generations": 1000, "max_steps": 2000}),
+        ("neatgym/MsPacmanSim-v0", {"generations": 500, "per_row": True, "nearness": 3, "episodes": 2}),
+    ):
+        for prune in (False, True):
+            settings |= {"stop_when_solved": False, "structure": {"prune": prune}, "test_episodes": 200}
+            runs = [neatgym.train(task, seed=seed, **settings) for seed in SEEDS[:5]]
+            cells = (
+                [np.mean([row.links for row in run.history[-run.generations // 4 :]]) for run in runs],
+                [run.policy.link_count for run in runs],
+                [run.test_mean for run in runs],
+            )
+            print(f"| {task} | {prune} | {' | '.join(map(rows.interval, cells))} |", flush=True)
+
+
 if __name__ == "__main__":
-    rows.main(__doc__, small_problems, cartpole_paper)
+    rows.main(__doc__, published, small_problems, cartpole_paper, maze, pruning)

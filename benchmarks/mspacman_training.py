@@ -1,5 +1,6 @@
 """Ms. Pac-Man policies, each scored on 100 whole games of the real emulator. It uses all its cores."""
 
+import itertools
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -37,9 +38,9 @@ def _shown(scores: list[float]) -> str:
     return f"mean {statistics.mean(scores):,.0f} ± {error:,.0f}, best {max(scores):,.0f}"
 
 
-def _runs(task: str, **settings: Any) -> None:
+def _runs(task: str, seeds: range = SEEDS, **settings: Any) -> None:
     means = []
-    for seed in SEEDS:
+    for seed in seeds:
         result = neatgym.train(task, seed=seed, **settings)
         scores = neatgym.evaluate(result.policy, episodes=len(GAMES), workers=cores())
         means.append(statistics.mean(scores))
@@ -53,6 +54,29 @@ def ten_minutes() -> None:
 
 def one_minute() -> None:
     _runs("mspacman", minutes=1)
+
+
+def wide() -> None:
+    _runs("mspacman-wide", SEEDS[:1])
+
+
+def modules() -> None:
+    """`mspacman-modules` with and without each of its two ideas: 95% intervals over the runs' means."""
+    recipe = neatgym.Registry().find("task", "mspacman-modules").defaults
+    structures = {"one module": {"modules": 1, "duplicate_module": 0}, "modules": {}}
+    fitnesses = {"one objective": "reward", "two objectives": "objectives"}
+    for (shape, structure), (aim, fitness) in itertools.product(structures.items(), fitnesses.items()):
+        settings = {"structure": structure, "fitness": fitness, "selection": "nsga2", "racing": False}
+        policies = [
+            neatgym.train(neatgym.Task(MODEL, defaults=recipe), seed=seed, **settings).policy
+            for seed in range(9000, 9005)
+        ]
+        real = {"task": REAL, "env": {"features": "wide"}, "episodes": 10, "workers": cores()}
+        cells = (
+            rows.interval([statistics.mean(neatgym.evaluate(policy, **match)) for policy in policies])
+            for match in ({"episodes": 300}, real)
+        )
+        print(f"| {shape}, {aim} | {' | '.join(cells)} |", flush=True)
 
 
 def paper() -> None:
@@ -144,4 +168,6 @@ def fidelity() -> None:
 
 
 if __name__ == "__main__":
-    rows.main(__doc__, baselines, one_minute, ten_minutes, paper, neat_python, decisions, fidelity)
+    rows.main(
+        __doc__, baselines, one_minute, ten_minutes, wide, modules, paper, neat_python, decisions, fidelity
+    )

@@ -3,7 +3,11 @@
 import argparse
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from neatgym.comparing.estimates import margin
 
 
 def main(description: str | None, *rows: Callable[[], None]) -> None:
@@ -31,6 +35,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 def ratio(work: str, ours: float, theirs: float, unit: str, other: str = "neat-python") -> None:
     print(f"{work}: {ours:,.3f} {unit}; {other} {theirs:,.3f}; ratio {ours / theirs:,.2f}", flush=True)
+
+
+def interval(values: Sequence[float]) -> str:
+    """The mean and its 95% interval."""
+    return f"{np.mean(values):,.0f} ± {margin(np.array(values)):,.0f}"
 
 
 def speed_up(work: str, ours: float, theirs: float, other: str = "neat-python") -> None:

@@ -22,7 +22,7 @@ RACES = {
     "CartPole-v1": (range(9000, 9010), 60, "lunar-lander", 1),
     "Acrobot-v1": (range(9000, 9005), 60, "lunar-lander", 1),
     "MountainCar-v0": (range(9000, 9003), 60, "lunar-lander", 5),
-    "LunarLander-v3": (range(9000, 9003), 120, "lunar-lander", 5),
+    "LunarLander-v3": (range(9000, 9003), 150, "lunar-lander", 5),
 }
 
 

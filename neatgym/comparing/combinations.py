@@ -42,7 +42,7 @@ def _entrants(seam: str, given: Any, registry: Registry) -> list[tuple[str, Opti
         known |= strategy.model_fields.keys()
         options = {key: value for key, value in shared.items() if key in strategy.model_fields} | own
         validated(strategy, options, f"{seam}.")
-        entrants.append((_label(name_of(name), own), {"name": name, **options}))
+        entrants.append((_label(name_of(registry, seam, name), own), {"name": name, **options}))
     for key in sorted(shared.keys() - known):
         raise NeatgymError(unknown("setting", f"{seam}.{key}", (f"{seam}.{option}" for option in known)))
     label, count = Counter(label for label, _ in entrants).most_common(1)[0]

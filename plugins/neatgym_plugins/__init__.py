@@ -49,5 +49,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("mario-slides", mario.MARIO_SLIDES)
     registry.task("maze", maze.MAZE)
     registry.task("mspacman", mspacman.MSPACMAN)
+    registry.task("mspacman-wide", mspacman.MSPACMAN_WIDE)
+    registry.task("mspacman-modules", mspacman.MSPACMAN_MODULES)
     registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)
     registry.task("xor", xor.XOR)

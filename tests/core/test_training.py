@@ -128,7 +128,8 @@ def test_the_champion_is_chosen_and_reported_in_the_final_env(register):
 
     model, real = register("Model-v0", lambda: paying(1)), register("Real-v0", lambda: paying(-1))
     task = neatgym.Task(env=model, final_env=real)
-    last, chosen = (train(task, generations=10, finalists=count, workers=1) for count in (1, 100))
+    settings = {"generations": 20, "validation_episodes": 30, "test_episodes": 50, "workers": 1}
+    last, chosen = (train(task, finalists=count, **settings) for count in (1, 100))
     assert last.test_mean < min(0, chosen.test_mean)
     assert np.mean(neatgym.evaluate(last.policy)) < 0
 

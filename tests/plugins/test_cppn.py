@@ -37,7 +37,7 @@ class Keeper:
 
 def test_every_weight_is_the_cppns_output_at_the_links_ends():
     keeper = Keeper()
-    train(weights={"name": "cppn", "scale": 2.5}, generations=25, plugins=[keeper])
+    train(weights={"name": "cppn", "scale": 2.5}, generations=25, population=40, plugins=[keeper])
     population = keeper.run.population
     cppns, ends = neatgym.Genomes(**population.weights.state), population.layout.link_ends(population.genomes)
     expected = [
@@ -58,5 +58,5 @@ def test_damaged_cppns_are_refused():
     state["links"] = state["links"].copy()
     state["links"]["target"][0] = 999
     evolution.ask()
-    with pytest.raises(neatgym.NeatgymError, match="damaged.*node that doesn't exist"):
+    with pytest.raises(neatgym.NeatgymError, match=r"damaged.*node that doesn't exist"):
         evolution.tell(np.arange(evolution.genomes.size))

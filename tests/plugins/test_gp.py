@@ -70,7 +70,9 @@ def test_the_printed_formula_gives_every_genomes_weights(seed, structure):
 
 
 def test_a_saved_policy_holds_the_formula_of_its_weights(tmp_path):
-    neatgym.train("xor", weights="gp", seed=0, generations=30, structure=GROWN, out=tmp_path)
+    neatgym.train(
+        "xor", weights="gp", seed=0, generations=30, structure=GROWN | {"hidden": [2]}, out=tmp_path
+    )
     policy = neatgym.load_policy(tmp_path)
     expected = [value(parsed(policy.formula), place) for place in policy.layout.link_ends(policy.genome)]
     assert policy.hidden_nodes

@@ -47,5 +47,5 @@ def test_novelty_gets_through_the_maze_where_reward_sticks_in_the_dead_end():
 
 
 def test_an_unknown_behaviour_is_named():
-    with pytest.raises(neatgym.NeatgymError, match="'z'.*x, y"):
+    with pytest.raises(neatgym.NeatgymError, match=r"'z'.*x, y"):
         neatgym.train("maze", fitness={"name": "novelty", "behaviour": ["z"]})

@@ -80,7 +80,7 @@ def test_the_report_draws_the_front_and_escapes_its_names(tmp_path):
 
 
 def test_several_objectives_are_refused_by_a_selection_that_takes_one():
-    with pytest.raises(neatgym.NeatgymError, match="several objectives.*'species'"):
+    with pytest.raises(neatgym.NeatgymError, match=r"several objectives.*'species'"):
         neatgym.train(SCHAFFER, fitness="objectives", selection="species")
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+from pydantic import Field
 
 import neatgym
 
@@ -7,7 +8,7 @@ class Reward(neatgym.Fitness):
     """The mean return, times `scale`. `bonus` adds so many times each number that it names."""
 
     scale: neatgym.Positive = 1.0
-    bonus: dict[str, float] = {}
+    bonus: dict[str, float] = Field(default_factory=dict)
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         earned = sum((factor * episodes[name] for name, factor in self.bonus.items()), episodes["return"])

@@ -1,5 +1,7 @@
 """Ms. Pac-Man: search in the compiled model, then choose and report on the real game."""
 
+import dataclasses
+
 import neatgym
 
 # A ghost that is one cell away rather than two matters far more than one at 20 rather than 21.
@@ -20,6 +22,36 @@ MSPACMAN = neatgym.Task(
         "validation_episodes": 500,
         "weights": {"name": "cma", "sigma": 0.5, "patience": 0},
         "structure": {"hidden": [8]},
+    },
+)
+
+MSPACMAN_WIDE = dataclasses.replace(
+    MSPACMAN,
+    description="The same from seventeen features for each direction, for half an hour.",
+    defaults={
+        **MSPACMAN.defaults,
+        "minutes": 30,
+        "final_share": 0.05,
+        "env": {"features": "wide"},
+        # Otherwise the search settles for staying alive and eating fruit.
+        "fitness": {"name": "reward", "bonus": {"ghost_score": 1.5}},
+        "structure": {"hidden": [10]},
+    },
+)
+
+MSPACMAN_MODULES = dataclasses.replace(
+    MSPACMAN,
+    description="MM-NEAT's Ms. Pac-Man: modules that duplicate, with pills and ghosts as two objectives.",
+    defaults={
+        **_FEATURES,
+        **_WHOLE_GAMES,
+        "generations": 200,
+        "population": 100,
+        "episodes": 4,
+        "validation_episodes": 100,
+        "env": {"features": "wide"},
+        "fitness": {"name": "objectives", "of": ["pill_score", "ghost_score"]},
+        "structure": {"modules": 3, "duplicate_module": 0.1},
     },
 )
 

@@ -113,5 +113,6 @@ class Cma(neatgym.Weights):
         weights = self.state["centre"] + samples[:, : len(self.state["scales"])] * self.state["scales"]
         genomes.links["weight"] = weights.clip(-_WEIGHT_LIMIT, _WEIGHT_LIMIT).ravel()
         for name, value in vars(optimiser).items():
-            if isinstance(value, np.ndarray | float | int):
+            # Its history of values starts as stray memory, and serves only a test that we don't call.
+            if isinstance(value, np.ndarray | float | int) and name != "_funhist_values":
                 self.state[_SAVED + name] = np.array(value)
