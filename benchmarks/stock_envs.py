@@ -19,11 +19,13 @@ import neatgym
 FRESH = range(100)
 # Each env's seeds, the seconds after which a run has failed, and the peer's example and episodes a genome.
 RACES = {
-    "CartPole-v1": (range(9000, 9010), 60, "lunar-lander", 1),
-    "Acrobot-v1": (range(9000, 9005), 60, "lunar-lander", 1),
-    "MountainCar-v0": (range(9000, 9003), 60, "lunar-lander", 5),
-    "LunarLander-v3": (range(9000, 9003), 150, "lunar-lander", 5),
+    "CartPole-v1": (range(9100, 9110), 60, "lunar-lander", 1),
+    "Acrobot-v1": (range(9100, 9105), 60, "lunar-lander", 1),
+    "MountainCar-v0": (range(9100, 9105), 60, "lunar-lander", 5),
+    "LunarLander-v3": (range(9100, 9105), 150, "lunar-lander", 5),
 }
+PEER_PATIENCE = 2.5
+"""The peer is stopped at so many times our median, but has at least ten seconds."""
 
 
 def _peer_champions(env: gymnasium.Env, seed: int, example: str, episodes: int) -> Iterator[Any]:
@@ -63,16 +65,15 @@ def _our_seconds(env_id: str, seed: int, limit: float) -> float:
 def _race(env_id: str) -> None:
     seeds, limit, *setup = RACES[env_id]
     neatgym.train(env_id, population=10, generations=2, test_episodes=0, validation_episodes=1)
-    for name, seconds in (
-        ("neatgym", _our_seconds),
-        ("neat-python", lambda *run: _peer_seconds(*run, *setup)),
-    ):
-        times = [seconds(env_id, seed, limit) for seed in seeds]
-        listed = ", ".join(f"{taken:.2f}" for taken in times)
-        print(
-            f"{env_id}, {name}: median {statistics.median(times):.2f} s ({listed}; inf is over {limit} s)",
-            flush=True,
-        )
+    ours = _median(f"{env_id}, neatgym", [_our_seconds(env_id, seed, limit) for seed in seeds], limit)
+    limit = min(limit, max(10, PEER_PATIENCE * ours))
+    _median(f"{env_id}, neat-python", [_peer_seconds(env_id, seed, limit, *setup) for seed in seeds], limit)
+
+
+def _median(work: str, times: list[float], limit: float) -> float:
+    listed, median = ", ".join(f"{taken:.2f}" for taken in times), statistics.median(times)
+    print(f"{work}: median {median:.2f} s ({listed}; inf is over {limit:.0f} s)", flush=True)
+    return median
 
 
 def cartpole() -> None:

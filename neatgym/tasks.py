@@ -11,6 +11,10 @@ import numpy as np
 from neatgym.errors import NeatgymError
 
 
+_FLAWLESS = 40
+"""So many episodes that each reach the threshold need no more after them."""
+
+
 class Trial(Protocol):
     """A genome that may have solved the task. Each result maps names to one number an episode."""
 
@@ -79,6 +83,9 @@ def reaches(threshold: float, deterministic: bool) -> Callable[[Trial], bool]:
             returns = np.append(returns, trial.play(episodes)["return"])
             if returns.mean() < threshold:
                 return False
+            seen = np.append(returns, trial.episodes["return"])
+            if len(seen) >= _FLAWLESS and seen.min() >= threshold:
+                return True
         # Many candidates are tried in a run, so one standard error would let a lucky one through.
         return bool(returns.mean() - 2.5 * returns.std(ddof=1) / math.sqrt(len(returns)) >= threshold)
 

@@ -45,9 +45,12 @@ def measure(env: gymnasium.Env, interface: Interface, seed: int) -> tuple[np.nda
         return np.zeros(len(low)), natural_scale
     seen = _random_play(env, interface, seed)
     # Zero stays zero where values swing about it: a symmetric task then needs no bias.
-    swings = (low < 0) & (high > 0) & (np.abs(seen.mean(axis=0)) <= 2 * seen.std(axis=0))
+    swings = (low < 0) & (high > 0) & (np.abs(seen.mean(axis=0)) <= 3 * seen.std(axis=0))
     offset = np.where(natural | swings, 0.0, seen.mean(axis=0))
     bound, reach = np.maximum(high - offset, offset - low), np.abs(seen - offset).max(axis=0)
+    # A rare spike, such as a crash, must not make the usual values tiny. A rare signal keeps its size.
+    spread = 2 * np.sqrt(((seen - offset) ** 2).mean(axis=0))
+    reach = np.where((seen != offset).mean(axis=0) > 0.5, np.minimum(reach, spread), reach)
     unmoved = np.where((bound > 0) & (bound < 1e6), bound, np.maximum(1.0, np.abs(offset)))
     return offset, np.where(natural, natural_scale, np.where(reach > 0, reach, unmoved))
 
