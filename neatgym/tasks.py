@@ -11,6 +11,11 @@ import numpy as np
 from neatgym.errors import NeatgymError
 
 
+_ROUNDS = ((20, 0, None), (30, 1, None), (50, 2, 6), (100, 2.5, 2.5))
+"""More episodes, and the leads that then fail and pass, in standard errors of a mean of 100.
+
+Many candidates are tried in a run, and 100 episodes can miss a rare disaster.
+"""
 _FLAWLESS = 40
 """So many episodes that each reach the threshold need no more after them."""
 
@@ -79,14 +84,15 @@ def reaches(threshold: float, deterministic: bool) -> Callable[[Trial], bool]:
         if deterministic:
             return True
         returns = np.empty(0)
-        for episodes in (20, 30, 50):
+        for episodes, fails_below, passes_at in _ROUNDS:
             returns = np.append(returns, trial.play(episodes)["return"])
-            if returns.mean() < threshold:
+            lead, error = returns.mean() - threshold, returns.std(ddof=1) / math.sqrt(100)
+            if lead < fails_below * error:
                 return False
             seen = np.append(returns, trial.episodes["return"])
-            if len(seen) >= _FLAWLESS and seen.min() >= threshold:
+            flawless = len(seen) >= _FLAWLESS and seen.min() >= threshold
+            if flawless or (passes_at is not None and lead >= passes_at * error):
                 return True
-        # Many candidates are tried in a run, so one standard error would let a lucky one through.
-        return bool(returns.mean() - 2.5 * returns.std(ddof=1) / math.sqrt(len(returns)) >= threshold)
+        return False
 
     return solved
