@@ -81,12 +81,12 @@ def cartpole_paper() -> None:
     )
 
 
-def _evaluations(task: str, runs: int = 50, **settings: Any) -> None:
-    results = [neatgym.train(task, seed=9000 + run, test_episodes=0, **settings) for run in range(runs)]
+def _evaluations(task: str, seeds: range = range(9000, 9050), **settings: Any) -> None:
+    results = [neatgym.train(task, seed=seed, test_episodes=0, **settings) for seed in seeds]
     spent, solved = [result.evaluations for result in results], sum(result.solved for result in results)
     print(
         f"{task} {settings}: {rows.interval(spent)} evaluations, median {statistics.median(spent):,.0f}; "
-        f"{solved} of {runs} solved",
+        f"{solved} of {len(seeds)} solved",
         flush=True,
     )
 
@@ -100,7 +100,7 @@ def published() -> None:
 
 def maze() -> None:
     for selection, fitness in itertools.product(("species", "tournament"), ("reward", "novelty")):
-        _evaluations("maze", 20, selection=selection, fitness=fitness)
+        _evaluations("maze", range(9100, 9120), selection=selection, fitness=fitness)
 
 
 def pruning() -> None:

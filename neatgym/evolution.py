@@ -80,5 +80,5 @@ class Evolution:
         if merit[best] > self.best_fitness:
             self.best_fitness = float(merit[best])
             self._champion = self.genomes.take([best]), population.weights.describe(best)
-        population.breed(population.select(scores), scores)
+        population.breed(population.select(scores), scores, merit)
         self._asked = False

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +85,10 @@ class Policy:
 
     def __repr__(self) -> str:
         return f"<Policy with {len(self.hidden_nodes)} hidden nodes and {self.link_count} links>"
+
+    def __copy__(self) -> "Policy":
+        """The same network with memory of its own, as at the start of an episode."""
+        return replace(self)
 
     def __getstate__(self) -> dict[str, Any]:
         # The actor is bound to machine code and to this policy's buffers.

@@ -36,8 +36,9 @@ def total(scores: np.ndarray) -> np.ndarray:
 
 def pareto_ranks(scores: np.ndarray) -> np.ndarray:
     """For scores shaped (genomes, objectives): 0 where nobody dominates, 1 where only those do, and so on."""
+    costs = -np.asarray(scores, np.float64).reshape(len(scores), -1)
     # Sorted from the best down, a point can only be dominated by an earlier one.
-    points, point_of = np.unique(-np.asarray(scores, np.float64), axis=0, return_inverse=True)
+    points, point_of = np.unique(costs, axis=0, return_inverse=True)
     ranks, newest, previous = np.full((3, len(points)), _NOBODY)
     _rank_all(np.ascontiguousarray(points), newest, previous, ranks)
     return ranks[point_of.ravel()]

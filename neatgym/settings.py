@@ -55,8 +55,10 @@ class Structure(Model):
 
     @model_validator(mode="after")
     def _has_room_for_a_duplicate(self) -> Self:
-        if self.duplicate_module and self.modules == 1:
-            raise ValueError("duplicate_module needs structure.modules of 2 or more")
+        if self.duplicate_module and (self.modules == 1 or self.fixed):
+            raise ValueError(
+                "duplicate_module needs structure.modules of 2 or more, and a structure that isn't fixed"
+            )
         return self
 
     @model_validator(mode="after")

@@ -10,7 +10,6 @@ import numpy as np
 
 from neatgym.errors import NeatgymError
 
-
 _ROUNDS = ((20, 0, None), (30, 1, None), (50, 2, 6), (100, 2.5, 2.5))
 """More episodes, and the leads that then fail and pass, in standard errors of a mean of 100.
 

@@ -8,6 +8,7 @@ from neatgym.genetics.integrity import check_genomes, require
 from neatgym.genetics.layout import Layout
 from neatgym.genetics.population import Population
 from neatgym.neural.networks import Networks
+from neatgym.scores import total
 from neatgym.settings import Structure
 from neatgym.strategies import Brood, Parents, Selection, Setup, Weights
 
@@ -35,10 +36,12 @@ class Companions:
         population.genomes, population.rng = self._stored(), rng
         population.mutator.count_from(population.genomes)
         couples = brood.fitter[elites:], brood.other[elites:]
-        population.breed(Parents(brood.fitter[:elites], *couples, brood.species, brood.reborn), brood.fitness)
+        parents = Parents(brood.fitter[:elites], *couples, brood.species, brood.reborn)
+        population.breed(parents, brood.fitness, total(brood.fitness))
         self._store()
 
     def networks(self) -> Networks:
+        self._population.genomes = self._stored()
         return self._population.express()
 
     def _store(self) -> None:

@@ -15,7 +15,6 @@ from neatgym.genetics.modules import with_duplicates
 from neatgym.genetics.mutation import Mutator, Sensors
 from neatgym.genetics.pruning import Phase, pruned
 from neatgym.neural.networks import Networks
-from neatgym.scores import total
 from neatgym.settings import Structure
 from neatgym.strategies import Brood, Parents, Selection, Setup, Strategy, Weights
 
@@ -63,10 +62,10 @@ class Population:
         self.rng = seeds.generator(self.settings.seed, seeds.BREEDING, self.generation)
         return self._checked(self.selection.select(self.genomes, fitness, self.rng))
 
-    def breed(self, parents: Parents, fitness: np.ndarray) -> None:
+    def breed(self, parents: Parents, fitness: np.ndarray, merit: np.ndarray) -> None:
         rng = self.rng
         if self.settings.structure.prune:
-            self.phase = self.phase.after(self.genomes, total(fitness), self.settings.structure)
+            self.phase = self.phase.after(self.genomes, merit, self.settings.structure)
         if self.phase.pruning:
             # Crossover would bring back what was pruned.
             parents = parents._replace(second=parents.first)

@@ -61,7 +61,7 @@ class Run:
             self.interface, settings.workers, settings.route == "plain", settings.cluster, tree_megabytes
         )
         self.scorer = Scorer(arena, fitness, settings, selection.handles_objectives)
-        test, threshold = task.solved, arena.env and reward_threshold(arena.env, arena.max_steps)
+        test, threshold = task.solved, reward_threshold(arena.env, arena.max_steps) if arena.env else None
         if test is None and threshold is not None:
             test = reaches(threshold, settings.deterministic)
         self.judge = Judge(arena, self.scorer, layout, settings, test)
@@ -96,13 +96,13 @@ class Run:
     def _generation(self) -> None:
         population, weights = self.population, self.population.weights
         genomes = population.genomes = weights.practise(population.genomes, Practice(population, self.arena))
-        episodes = self.settings.episodes or effort.episodes_after(self.history)
+        episodes = effort.episodes_for(self.settings, self.history)
         scored = self.scorer.score(population.express().wiring, population.generation, episodes)
         self.scores, parents = scored.fitness, population.select(scored.fitness)
         self.judge.consider(self._contenders(scored, parents.challenger), population.generation)
         if scored.quiet.size:
             population.notice(scored.quiet)
-        population.breed(parents, scored.fitness)
+        population.breed(parents, scored.fitness, scored.merit)
         self.scorer.remember(scored, population.elites)
         self.history.append(
             Generation(

@@ -1,6 +1,6 @@
 """When each of a champion's modules acts, over the start of an episode."""
 
-import dataclasses
+import copy
 import itertools
 import time
 
@@ -16,7 +16,7 @@ _MOST_SECONDS = 0.8
 
 
 def module_chart(policy: Policy, arena: Arena, seed: int) -> str:
-    policy, modules, rewards = dataclasses.replace(policy), [], []
+    policy, modules, rewards = copy.copy(policy), [], []
     steps = steps_of(policy, arena, seed)
     next(steps)
     deadline = None

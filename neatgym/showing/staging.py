@@ -1,6 +1,7 @@
 """One episode of a policy, played for its pictures."""
 
 import contextlib
+import copy
 import dataclasses
 import inspect
 import io
@@ -62,7 +63,7 @@ class Stage:
     def __init__(self, policy: Policy, arena: Arena) -> None:
         assert arena.env is not None
         # A copy, so that the caller's policy keeps its memory.
-        self._policy = dataclasses.replace(policy)
+        self._policy = copy.copy(policy)
         self._arena, self._env = arena, peel(arena.env)[0]
         self._fps = float(self._env.metadata.get("render_fps") or _USUAL_FPS)
         self.watched = Watched()

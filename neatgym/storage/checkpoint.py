@@ -133,9 +133,8 @@ def _restore(run: "Run", saved: dict[str, Any]) -> None:
     require(firsts.shape == ends.shape == (run.settings.population,), "sensors for another population")
     require(((firsts >= 0) & (firsts <= ends) & (ends <= len(ids))).all(), "sensors out of order")
     population.mutator.next_innovation = int(saved["next_innovation"])
-    population.phase = Phase(
-        *(type(like)(value) for like, value in zip(Phase(), saved["phase"], strict=True))
-    )
+    pruning, floor, origin, mark, waited = saved["phase"]
+    population.phase = Phase(bool(pruning), float(floor), float(origin), float(mark), int(waited))
     run.scores = saved["scores"]
     for seam, strategy in run.strategies.items():
         strategy.state.clear()

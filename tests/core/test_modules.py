@@ -39,7 +39,7 @@ def test_a_duplicate_adds_a_whole_module_that_acts_as_its_original(seed):
     assert population.express().activate(rows) == pytest.approx(before)
 
 
-@pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn", "cma"])
+@pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn"])
 def test_a_run_with_duplication_resumes_exactly(weights):
     structure = DUPLICATING | {"duplicate_module": 0.5}
     check_run("double-pole", weights=weights, structure=structure, recurrent=True, max_steps=50)
@@ -48,6 +48,13 @@ def test_a_run_with_duplication_resumes_exactly(weights):
 def test_duplication_needs_room():
     with pytest.raises(neatgym.NeatgymError, match="modules of 2 or more"):
         train(structure={"duplicate_module": 0.1})
+
+
+@pytest.mark.parametrize("weights", ["cma", "mend"])
+@pytest.mark.parametrize("structure", [DUPLICATING, {"prune": True}])
+def test_what_would_do_nothing_is_refused(weights, structure):
+    with pytest.raises(neatgym.NeatgymError, match="would do nothing"):
+        train("double-pole", weights=weights, structure=structure)
 
 
 def switching(policy):

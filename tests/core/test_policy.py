@@ -128,3 +128,13 @@ def test_a_module_that_the_file_names_is_not_imported(file, tmp_path, monkeypatc
 def test_an_env_with_other_spaces_is_refused(file):
     with pytest.raises(NeatgymError, match=r"\(3,\).*\(4,\)"):
         neatgym.evaluate(file, env={"observe_position": True})
+
+
+def test_a_copy_has_memory_of_its_own():
+    policy, seen = (
+        neatgym.train("double-pole", recurrent=True, generations=1, seed=0).policy,
+        np.full(6, 0.01),
+    )
+    first = policy.act(seen)
+    twin = copy.copy(policy)
+    assert twin.act(seen) == first != policy.act(seen) == twin.act(seen)

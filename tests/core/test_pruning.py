@@ -47,7 +47,7 @@ def test_no_pruning_while_fitness_rises():
         assert not evolution._population.phase.pruning
 
 
-@pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn", "cma", "mend"])
+@pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn"])
 def test_a_run_that_prunes_resumes_exactly(weights):
     structure = {"prune": True, "prune_patience": 1, "add_link": 3, "add_node": 2}
     check_run("double-pole", weights=weights, structure=structure, max_steps=3)

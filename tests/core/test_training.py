@@ -252,3 +252,20 @@ def test_a_policy_plays_a_named_task_or_under_another_limit():
     assert max(neatgym.evaluate(policy)) == 30
     assert max(neatgym.evaluate(policy, env={"max_episode_steps": 35})) == 35
     assert max(neatgym.evaluate(policy, task="cartpole")) > 35
+
+
+def test_rounding_is_not_mistaken_for_luck():
+    for seed in range(3):
+        result = train("neatgym/Maze-v0", seed=seed, generations=60, episodes=None, validation_episodes=20)
+        assert result.history[-1].episodes == 1
+
+
+def test_a_deterministic_run_goes_on_with_one_episode_after_it_is_solved():
+    settings = {"stop_when_solved": False, "generations": 40, "seed": 0}
+    task = neatgym.Task(
+        table=neatgym.Registry().find("task", "xor").table,
+        defaults={"deterministic": True},
+        solved=lambda trial: trial.episodes["return"].mean() < 3.1,
+    )
+    last = neatgym.train(task, **settings).history[-1]
+    assert last.best > last.champion and last.episodes == 1

@@ -294,8 +294,20 @@ def test_a_looping_castle_pays_nothing_for_the_second_lap():
     while not results[-1][3] and len(results) < 250:
         results.append(fly(env, 176))
     positions = [info["x_pos"] for *_, info in results]
-    assert positions[-1] < max(positions) - 800
+    assert positions[-1] < max(positions) - 800 < 300
     assert results[-1][4]["distance"] == max(positions) - 40
+
+
+def test_left_of_a_looping_castles_start_mario_still_sees_and_earns_nothing():
+    env = started(4, 4)
+    positions = [40]
+    while positions[-1] >= max(positions) and len(positions) < 250:
+        positions.append(fly(env, 176)[4]["x_pos"])
+    # The screen's left edge is now on page -1, and he may walk back to it.
+    assert ram_of(env)[game.SCREEN_PAGE] == 255
+    put_mario(env, 65_536 - 20, 100)
+    observation, reward, *_, info = env.step(press())
+    assert info["x_pos"] > 65_000 and reward == 0 and (observation == 1).any()
 
 
 def test_a_warp_pipe_ends_the_episode_without_a_win():

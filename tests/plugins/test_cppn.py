@@ -60,3 +60,12 @@ def test_damaged_cppns_are_refused():
     evolution.ask()
     with pytest.raises(neatgym.NeatgymError, match=r"damaged.*node that doesn't exist"):
         evolution.tell(np.arange(evolution.genomes.size))
+
+
+def test_companions_are_those_of_the_checkpoint_before_any_breeding():
+    class Reweighing(Cppn):
+        def practise(self, genomes, lab):
+            self._weigh(genomes)
+            return genomes
+
+    neatgym.testing.check_weights(Reweighing)

@@ -37,7 +37,7 @@ def test_an_outlier_stands_out_in_a_population_that_is_only_sampled():
 
 def test_novelty_gets_through_the_maze_where_reward_sticks_in_the_dead_end():
     stuck, found = (
-        neatgym.train("maze", fitness=name, seed=1, generations=60, workers=1)
+        neatgym.train("maze", fitness=name, seed=0, generations=60, workers=1)
         for name in ("reward", "novelty")
     )
     assert (stuck.solved, found.solved) == (False, True)
@@ -49,3 +49,11 @@ def test_novelty_gets_through_the_maze_where_reward_sticks_in_the_dead_end():
 def test_an_unknown_behaviour_is_named():
     with pytest.raises(neatgym.NeatgymError, match=r"'z'.*x, y"):
         neatgym.train("maze", fitness={"name": "novelty", "behaviour": ["z"]})
+
+
+def test_numbers_that_come_and_go_do_not_change_the_behaviour():
+    novelty, episodes = Novelty(neighbours=1, added=0), episodes_at(0, 1, 4)
+    first = novelty.score(episodes).tolist()
+    assert novelty.score(episodes | {"success": np.eye(3, 1)}).tolist() == first
+    del episodes["x"]
+    assert novelty.score(episodes).tolist() == [0, 0, 0]

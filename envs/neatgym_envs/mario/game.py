@@ -33,8 +33,13 @@ _Y_OF_NO_RETURN = 208  # from here down the game tests Mario against no tile, li
 _Y_BELOW_SCREEN = 256
 
 
+def x_at(page: int, pixel: int) -> int:
+    """The page has a sign: a looping castle takes four from it, which in 4-4 leaves -1."""
+    return 256 * (page - 256 * (page >= 128)) + pixel
+
+
 def mario_x(ram: Ram) -> int:
-    return 256 * ram[X_PAGE] + ram[X]
+    return x_at(ram[X_PAGE], ram[X])
 
 
 def mario_y(ram: Ram) -> int:
@@ -43,7 +48,7 @@ def mario_y(ram: Ram) -> int:
 
 
 def screen_left(ram: Ram) -> int:
-    return 256 * ram[SCREEN_PAGE] + ram[SCREEN_X]
+    return x_at(ram[SCREEN_PAGE], ram[SCREEN_X])
 
 
 def area(ram: Ram) -> int:

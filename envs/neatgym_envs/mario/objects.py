@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from enum import Enum, auto
 
-from neatgym_envs.mario.game import Ram
+from neatgym_envs.mario.game import Ram, x_at
 
 SLOTS = range(5)
 ACTIVE, KIND, STATE = 0x0F, 0x16, 0x1E
@@ -63,7 +63,7 @@ def _is_defeated(ram: Ram, slot: int) -> bool:
 
 
 def _position(ram: Ram, slot: int) -> tuple[int, int]:
-    return 256 * ram[X_PAGE + slot] + ram[X + slot], 256 * (ram[Y_PAGE + slot] - 1) + ram[Y + slot]
+    return x_at(ram[X_PAGE + slot], ram[X + slot]), 256 * (ram[Y_PAGE + slot] - 1) + ram[Y + slot]
 
 
 def _points_of_slot(ram: Ram, slot: int) -> list[Point]:

@@ -31,7 +31,6 @@ POWER_PILLS = 117
 FRUIT_AND_LIVES = 123
 
 # The phase counts through the game's pauses, one up every eight frames.
-PLAYING = 255
 ABOUT_TO_START = 0x2F
 READY = range(0x23, 0x33)
 LEVEL_CLEARED = range(0x37, 0x49)

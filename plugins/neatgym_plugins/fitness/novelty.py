@@ -26,16 +26,22 @@ class Novelty(neatgym.Fitness):
 
     def behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:
         """(genomes, any number). Override this for a behaviour that isn't a list of names."""
-        names = self.behaviour or [name for name in episodes if name not in ("return", "steps")] or episodes
-        return np.column_stack([np.nan_to_num(episodes[name]).mean(axis=1) for name in names])
+        if "names" not in self.state:
+            infos = [name for name in episodes if name not in ("return", "steps")]
+            self.state["names"] = np.array(self.behaviour or infos or [*episodes])
+            # Reading a name that no episode has is an error, which lists those that exist.
+            episodes = {name: episodes[name] for name in [*self.behaviour, *episodes]}
+        # An info may lack a number in some episodes, or in a whole generation.
+        nothing = np.zeros_like(episodes["steps"])
+        columns = (episodes.get(name, nothing) for name in self.state["names"].tolist())
+        return np.column_stack([np.nan_to_num(column).mean(axis=1) for column in columns])
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         points = np.asarray(self.behaviours(episodes), np.float64).reshape(len(episodes["steps"]), -1)
         archive = self.state.get("archive", points[:0])
         if archive.shape[1:] != points.shape[1:]:
             raise neatgym.NeatgymError(
-                f"a behaviour had {archive.shape[-1]} numbers and now has {points.shape[1]}: "
-                "name the same ones each time, with fitness.behaviour"
+                f"a behaviour had {archive.shape[-1]} numbers, and now has {points.shape[1]}"
             )
         novelty = sparseness(points, archive, self.neighbours)
         newcomers = points[(-novelty).argsort(kind="stable")[: self.added]]

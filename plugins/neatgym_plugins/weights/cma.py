@@ -39,6 +39,11 @@ class Cma(neatgym.Weights):
                 "the weights 'cma' choose among the whole generation themselves, and need a selection "
                 "that keeps nobody: truncation or tournament, with selection.elites = 0"
             )
+        if settings.structure.prune or settings.structure.duplicate_module:
+            raise neatgym.NeatgymError(
+                "the weights 'cma' keep one structure for a whole search, so structure.prune and "
+                "structure.duplicate_module would do nothing; structure.modules alone gives all modules"
+            )
         if settings.population < _SMALLEST_POPULATION:
             raise neatgym.NeatgymError(
                 f"the weights 'cma' need a population of {_SMALLEST_POPULATION} or more"

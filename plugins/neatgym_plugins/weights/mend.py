@@ -21,6 +21,14 @@ class Mend(Neat):
     """The median. Each child draws its own."""
     detectors: neatgym.Share = 0.7
 
+    def check(self) -> None:
+        structure = self.setup.settings.structure
+        if self._mends() and (structure.prune or structure.duplicate_module):
+            raise neatgym.NeatgymError(
+                "the weights 'mend' make all the structural mutations themselves, so structure.prune and "
+                "structure.duplicate_module would do nothing"
+            )
+
     def structure(self, structure: neatgym.Structure) -> neatgym.Structure:
         # Mending does all the structural mutation.
         return structure.model_copy(update={"fixed": True}) if self._mends() else structure
