@@ -98,6 +98,16 @@ def published() -> None:
         _evaluations(task, weights="cma")
 
 
+def five_weights() -> None:
+    """What `neatgym compare` gives, with at most 9,600 evaluations a run."""
+    budget = {"population": 24, "generations": 400, "seeds": 20, "seed": 9000}
+    for task in ("xor", "double-pole", "double-pole-no-velocity", "CartPole-v1"):
+        print(neatgym.compare(task, weights=["neat", "hebb", "gp", "cppn", "cma"], **budget), flush=True)
+    for task in ("xor", "double-pole"):
+        fixed = {"hidden": [6], "fixed": True}
+        print("fixed:", neatgym.compare(task, weights=["gp"], structure=fixed, **budget), flush=True)
+
+
 def maze() -> None:
     for selection, fitness in itertools.product(("species", "tournament"), ("reward", "novelty")):
         _evaluations("maze", range(9100, 9120), selection=selection, fitness=fitness)
@@ -111,7 +121,7 @@ def pruning() -> None:
     ):
         for prune in (False, True):
             settings |= {"stop_when_solved": False, "structure": {"prune": prune}, "test_episodes": 200}
-            runs = [neatgym.train(task, seed=seed, **settings) for seed in SEEDS[:5]]
+            runs = [neatgym.train(task, seed=seed, **settings) for seed in range(9100, 9108)]
             cells = (
                 [np.mean([row.links for row in run.history[-run.generations // 4 :]]) for run in runs],
                 [run.policy.link_count for run in runs],
@@ -121,4 +131,4 @@ def pruning() -> None:
 
 
 if __name__ == "__main__":
-    rows.main(__doc__, published, small_problems, cartpole_paper, maze, pruning)
+    rows.main(__doc__, published, small_problems, cartpole_paper, five_weights, maze, pruning)

@@ -12,6 +12,8 @@ from neatgym.settings import Structure
 
 _GROWTH = 1.2
 """How far the mean genome must have grown since the last pruning."""
+_SHRINKAGE = 0.8
+"""Pruning goes on while it keeps bringing the mean genome down to this share."""
 _PROGRESS = 0.02
 """As a share of all that the best has gained."""
 _CUTTING = 0.5
@@ -32,14 +34,14 @@ class Phase(NamedTuple):
         if math.isnan(self.origin):
             return Phase(False, links, best, best)
         if self.pruning:
-            if links < self.floor:
+            if links < _SHRINKAGE * self.floor:
                 return self._replace(floor=links, waited=0)
         elif best - self.mark > _PROGRESS * (self.mark - self.origin):
             return self._replace(mark=best, waited=0)
         if self.waited + 1 < structure.prune_patience:
             return self._replace(waited=self.waited + 1)
         if self.pruning:
-            return self._replace(pruning=False, waited=0)
+            return self._replace(pruning=False, floor=links, waited=0)
         return self._replace(pruning=True, floor=links, waited=0) if links > _GROWTH * self.floor else self
 
 

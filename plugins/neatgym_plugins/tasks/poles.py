@@ -42,7 +42,7 @@ CARTPOLE = neatgym.Task(
     description="Balance a pole for 1,000 s without seeing where the cart is.",
     # Left and right are alike, so a bias could only make the cart drift. And in SI units the controllers
     # that don't drift have weights of about one size.
-    defaults={"structure": {"bias": False}, "input_scale": [1, 1, 1]},
+    defaults={"structure": {"bias": False}, "input_scale": [1, 1, 1], "validation_episodes": 10},
     solved=_balances_from_fresh_starts,
 )
 
