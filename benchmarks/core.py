@@ -1,5 +1,6 @@
 """The core's speed, memory and start-up, beside neat-python and the bare env. One worker each."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -134,5 +135,34 @@ def start_up() -> None:
         rows.ratio(work, taken, base, "s", "importing gymnasium and numba")
 
 
+_PEERS_XOR = """
+import sys, peer
+population = peer.population(2, 1, int(sys.argv[1]))
+table = [([0, 0], 0), ([0, 1], 1), ([1, 0], 1), ([1, 1], 0)]
+for _ in range(300):
+    best = peer.generation(population, lambda net: 4 - sum((net.activate(x)[0] - y) ** 2 for x, y in table))
+    if all(abs(best.activate(x)[0] - y) < 0.5 for x, y in table):
+        break
+"""
+
+
+def command_line() -> None:
+    """A whole process that solves XOR. Ours also saves its run and writes its report."""
+    command, environment = Path(sys.executable).with_name("neatgym"), os.environ.copy()
+    environment["PYTHONPATH"] = os.pathsep.join([str(Path(__file__).resolve().parent), *sys.path])
+    with tempfile.TemporaryDirectory() as folder:
+
+        def seconds(*arguments: str | Path) -> float:
+            options = {"cwd": folder, "env": environment, "capture_output": True}
+            run = functools.partial(subprocess.run, check=True, **options)
+            run([*arguments, "0"])
+            return statistics.mean(
+                rows.once(functools.partial(run, [*arguments, str(seed)])) for seed in range(9000, 9010)
+            )
+
+        ours, theirs = seconds(command, "train", "xor", "--seed"), seconds(sys.executable, "-c", _PEERS_XOR)
+    rows.speed_up("neatgym train xor, mean of ten seeds", ours, theirs)
+
+
 if __name__ == "__main__":
-    rows.main(__doc__, cartpole_steps, ask_tell, plain_route, memory, champion, start_up)
+    rows.main(__doc__, cartpole_steps, ask_tell, plain_route, memory, champion, start_up, command_line)

@@ -41,10 +41,7 @@ def time_episode(env: gymnasium.Env) -> tuple[int, float, float]:
     return frames, env_seconds, bare_seconds
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+def speed(rounds: int) -> None:
     print("stage  bare frames/s  env frames/s  share")
     for world, stage in STAGES:
         with gymnasium.make("neatgym/Mario-v0", world=world, stage=stage) as env:
@@ -56,4 +53,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    speed(parser.parse_args().rounds)

@@ -1,7 +1,6 @@
 """The policy as a Python module: `standalone.py`, with the policy's numbers filled in."""
 
 import importlib.resources
-import pprint
 from typing import Any
 
 import numpy as np
@@ -21,20 +20,22 @@ _FLOAT_CODES = {"float16": "e", "float32": "f"}
 
 def module_text(policy: Policy) -> str:
     """Text from the policy reaches the module only within string literals, which `repr` writes."""
-    entries = "".join(
-        f"    {name!r}: {pprint.pformat(value, width=96, compact=True, sort_dicts=False)},".replace(
-            "\n", "\n        "
-        )
-        + "\n"
-        for name, value in _data(policy).items()
-    )
+    entries = "".join(f"    {name!r}: {_written(value)},\n" for name, value in _data(policy).items())
     source = importlib.resources.files(__package__).joinpath("standalone.py").read_text("utf-8")
     return source.replace(_BLANK, f"{_BLANK[:-1]}\n{entries}}}")
+
+
+def _written(value: Any) -> str:
+    """A list gets a line for each item."""
+    if isinstance(value, list):
+        return "[\n" + "".join(f"        {item!r},\n" for item in value) + "    ]"
+    return repr(value)
 
 
 def _data(policy: Policy) -> dict[str, Any]:
     circuit, interface, rule = Circuit.of(policy), policy.interface, policy.plasticity
     codec = interface.codec()
+    scalings = np.array([codec.nearness, codec.offset, codec.scale])
     heads = [
         dict(zip(interface.heads.dtype.names or (), head, strict=True)) for head in interface.heads.tolist()
     ]
@@ -46,10 +47,7 @@ def _data(policy: Policy) -> dict[str, Any]:
         "per_row": bool(interface.per_row),
         "choices": interface.choices,
         "heads": [head | {"kind": _KINDS[head["kind"]]} for head in heads],
-        "sensors": [
-            (index, float(codec.nearness[index]), float(codec.offset[index]), float(codec.scale[index]))
-            for index in circuit.sensors
-        ],
+        "sensors": list(zip(circuit.sensors, *scalings[:, circuit.sensors].tolist(), strict=True)),
         "neurons": [
             (
                 neuron.activation,

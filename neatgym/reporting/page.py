@@ -1,5 +1,6 @@
 """Filling in the page. The template escapes everything but the pictures, which escape their own text."""
 
+import functools
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -24,7 +25,8 @@ _CHARTS = [
 ]
 
 
-def page_text(run: StoredRun, recording: Recording | None) -> str:
+@functools.cache
+def _template() -> jinja2.Template:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
         autoescape=True,
@@ -33,7 +35,11 @@ def page_text(run: StoredRun, recording: Recording | None) -> str:
         lstrip_blocks=True,
     )
     templates.filters["number"] = _number
-    page = templates.get_template("report.html.jinja").render(
+    return templates.get_template("report.html.jinja")
+
+
+def page_text(run: StoredRun, recording: Recording | None) -> str:
+    page = _template().render(
         run=run,
         recording=recording,
         recording_seed=SEED,

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, ValidationError
+from pydantic_core import to_json
 
 from neatgym.errors import NeatgymError
 from neatgym.genetics.genomes import LINK, MAX_ID, NODE, Genomes
@@ -66,7 +67,11 @@ def save_policy(policy: Policy, path: Path) -> None:
         "nodes": [(*node[:-1], ACTIVATIONS[node[-1]]) for node in policy.genome.nodes.tolist()],
         "links": policy.genome.links.tolist(),
     }
-    lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in saved.items())
+    # Pydantic writes long lists of numbers several times sooner.
+    texts = (
+        to_json(value).decode() if isinstance(value, list) else json.dumps(value) for value in saved.values()
+    )
+    lines = (f'  "{key}": {text}' for key, text in zip(saved, texts, strict=True))
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -36,7 +36,7 @@ def way_taken(exits: int, heading: int, action: int) -> int:
 
 
 def checked_action(action: Any) -> int:
-    if np.ndim(action) != 0 or action not in (0, 1, 2, 3):
+    if getattr(action, "ndim", 0) != 0 or action not in (0, 1, 2, 3):
         raise ValueError(f"action must be 0 (up), 1 (right), 2 (left) or 3 (down), not {action!r}")
     return int(action)
 
