@@ -160,9 +160,9 @@ class CartPoleVector(VectorEnv):
         if pushes.shape != (count,) or np.count_nonzero(pushes != (pushes > 0)):
             raise ValueError(f"the actions must be {count} numbers, each 0 or 1, not {actions!r}")
         self._steps += 1
-        if restarts := np.count_nonzero(self._ended):
-            self.states[self._ended] = _start_states(self.np_random, None, int(restarts))
-            self._steps[self._ended] = 0
+        if len(ended := self._ended.nonzero()[0]):
+            self.states[ended] = _start_states(self.np_random, None, len(ended))
+            self._steps[ended] = 0
         results = np.empty((count, self._observed), np.float32), np.empty(count), np.empty(count, bool)
         _step_all(self.constants, self.states, pushes, self._ended, results)
         truncated = self._steps >= self.max_episode_steps
