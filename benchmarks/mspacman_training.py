@@ -57,7 +57,7 @@ def one_minute() -> None:
 
 
 def wide() -> None:
-    _runs("mspacman-wide", SEEDS[1:2], minutes=15)
+    _runs("mspacman-wide", SEEDS[:1])
 
 
 def modules() -> None:

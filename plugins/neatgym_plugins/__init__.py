@@ -6,7 +6,6 @@ from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.fitness.novelty import Novelty
 from neatgym_plugins.fitness.objectives import Objectives
 from neatgym_plugins.fitness.reward import Reward
-from neatgym_plugins.fitness.shaped import Shaped
 from neatgym_plugins.selection.frontier import Frontier
 from neatgym_plugins.selection.nsga2 import Nsga2
 from neatgym_plugins.selection.species import Species
@@ -37,7 +36,6 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.weights("cma", Cma)
 
     registry.fitness("reward", Reward)
-    registry.fitness("shaped", Shaped)
     registry.fitness("gruau", Gruau)
     registry.fitness("mario", Mario)
     registry.fitness("objectives", Objectives)

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import arrays
 
 import neatgym
 from neatgym_plugins.fitness.objectives import Objectives
-from neatgym_plugins.fitness.shaped import Shaped
+from neatgym_plugins.fitness.reward import Reward
 from neatgym_plugins.selection.nsga2 import crowding_distances
 
 
@@ -88,12 +88,4 @@ def test_scores_by_hand():
     episodes = {"return": np.array([[1.0, 3], [0, 2]]), "steps": np.array([[10.0, 20], [4, 4]])}
     assert Objectives().score(episodes).tolist() == [[2, -15], [1, -4]]
     assert Objectives().merit(episodes).tolist() == [2, 1]
-    shaped = Shaped(bonus={"steps": 0.5}, generations=2)
-    assert [shaped.score(episodes).tolist() for _ in range(3)] == [[9.5, 3], [9.5, 3], [2, 1]]
-
-
-def test_a_bonus_that_ends_resumes_exactly_or_is_refused():
-    fitness = {"name": "shaped", "bonus": {"steps": 1}, "generations": 4}
-    neatgym.testing.check_fitness(fitness)
-    with pytest.raises(neatgym.NeatgymError, match="isn't deterministic"):
-        neatgym.train("xor", fitness=fitness)
+    assert Reward(scale=2, bonus={"steps": 0.5}).score(episodes).tolist() == [19, 6]

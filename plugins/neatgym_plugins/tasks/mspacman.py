@@ -33,9 +33,8 @@ MSPACMAN_WIDE = dataclasses.replace(
         "minutes": 30,
         "final_share": 0.05,
         "env": {"features": "wide"},
-        # Hunting has to come first, or the search settles for staying alive and eating fruit.
-        "fitness": {"name": "shaped", "bonus": {"ghost_score": 2, "fruit_score": -0.8}, "generations": 150},
-        "validation_episodes": 300,
+        # Otherwise the search settles for staying alive and eating fruit.
+        "fitness": {"name": "reward", "bonus": {"ghost_score": 1.5}},
         "structure": {"hidden": [10]},
     },
 )
