@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import signal
 from pathlib import Path
 
 from hypothesis import HealthCheck, settings
@@ -23,3 +24,6 @@ settings.register_profile(
     "neatgym", deadline=None, derandomize=True, max_examples=50, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("neatgym")
+
+# A shell starts a background job with Ctrl-C ignored. Subprocesses would inherit that, but not a handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
