@@ -142,13 +142,14 @@ def overhead() -> None:
 
         seconds = 0.0
 
-        def timed(self) -> Any:
+        @neatgym.hookimpl(wrapper=True)
+        def neatgym_run_start(self) -> Any:
             began = time.perf_counter()
             result = yield
             self.seconds += time.perf_counter() - began
             return result
 
-        neatgym_run_start = neatgym_generation_end = neatgym_run_end = neatgym.hookimpl(wrapper=True)(timed)
+        neatgym_generation_end = neatgym_run_end = neatgym_run_start
 
     clock = Clock()
     with tempfile.TemporaryDirectory() as folder, Progress() as progress:
