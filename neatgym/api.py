@@ -157,8 +157,7 @@ def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tup
     try:
         if task is None and ":" in name:
             return name, Task(env=stored_id(name))
-        find_spec(name, registry.entries["task"])
-        return name, Task(env=name)
+        return name, Task(env=find_spec(name, registry.entries["task"]).id)
     except NeatgymError as error:
         raise NeatgymError("; ".join([str(error), *registry.broken])) from None
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
-from neatgym.neural.expression import express
+from neatgym.neural.expression import express, gene_indices
 from neatgym.settings import Structure
 
 _GROWTH = 1.2
@@ -49,7 +49,7 @@ def pruned(genomes: Genomes, spared: int, layout: Layout, rng: np.random.Generat
     """Each but the first `spared` loses all that its outputs don't depend on, and some a weak link too."""
     owners, node_owners, wiring = genomes.owners, genomes.node_owners, express(genomes, layout, None)
     counts, synapses = np.diff(wiring.synapse_starts), wiring.synapses[: wiring.synapse_starts[-1]]
-    working = genomes.link_starts[:-1].repeat(counts) + synapses["gene"]
+    working = gene_indices(synapses, wiring.synapse_starts, genomes.link_starts)
     kept = owners < spared
     kept[working] = True
     cutting = np.flatnonzero((rng.random(genomes.size) < _CUTTING) & (counts > 1))

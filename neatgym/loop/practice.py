@@ -10,7 +10,7 @@ from neatgym.genetics.population import Population
 from neatgym.loop.mending import Mending
 from neatgym.loop.scoring import starts_for
 from neatgym.neural.activation import Plasticity
-from neatgym.neural.expression import express
+from neatgym.neural.expression import express, gene_indices
 from neatgym.routes.arena import Arena
 from neatgym.routes.jobs import Start
 from neatgym.settings import Settings
@@ -60,6 +60,6 @@ class Practice:
             population.notice(played.quiet)
         synapses = played.synapses[: wiring.synapse_starts[-1]]
         links = genomes.links.copy()
-        firsts = genomes.link_starts[spared:-1].repeat(np.diff(wiring.synapse_starts))
-        links["weight"][firsts + synapses["gene"]] = synapses["weight"]
+        learned = gene_indices(synapses, wiring.synapse_starts, genomes.link_starts[spared:])
+        links["weight"][learned] = synapses["weight"]
         return genomes._replace(links=links)

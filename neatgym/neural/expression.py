@@ -45,6 +45,11 @@ def express(genomes: Genomes, layout: Layout, plasticity: Plasticity | None) -> 
     return wiring
 
 
+def gene_indices(synapses: np.ndarray, synapse_starts: np.ndarray, link_starts: np.ndarray) -> np.ndarray:
+    """Where each synapse's link lies among all links, given where each network's genome starts."""
+    return link_starts[:-1].repeat(np.diff(synapse_starts)) + synapses["gene"]
+
+
 @kernel
 def _express_all(genomes: Genomes, inputs: int, space: np.ndarray, wiring: Wiring) -> None:
     scratch = _Scratch(space[0], space[1], space[2], space[3], space[4], space[5], space[6], space[7])
