@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import neatgym
-from core.toys import CARTPOLE, SMALL, Toy, as_options, outcome, train
+from core.toys import CARTPOLE, SMALL, Dies, Raises, as_options, outcome, train
 
 PATIENCE = 300
 """Seconds, after which a process counts as hung. It may have had to compile."""
@@ -91,26 +91,18 @@ def test_no_worker_outlives_ctrl_c_or_a_killed_parent(send, sent, status, tmp_pa
     assert ("neatgym resume run" in err) == (sent == signal.SIGINT)
 
 
-def raises(self, action):
-    raise ZeroDivisionError("the user's own")
-
-
-def dies(self, action):
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
 @pytest.mark.parametrize(
-    ("step", "error", "message"),
-    [(raises, ZeroDivisionError, "the user's own"), (dies, neatgym.NeatgymError, "worker process died")],
+    ("env", "error", "message"),
+    [(Raises, ZeroDivisionError, "the user's own"), (Dies, neatgym.NeatgymError, "worker process died")],
 )
-def test_a_failing_worker_ends_the_run_and_leaves_no_process(step, error, message):
+def test_a_failing_worker_ends_the_run_and_leaves_no_process(env, error, message):
     def workers():
         return {child for child in psutil.Process().children() if "LokyProcess" in " ".join(child.cmdline())}
 
     before = workers()
     # With a given scale this process never steps the env itself.
     with pytest.raises(error, match=message):
-        train(type("Failing", (Toy,), {"step": step}), workers=2, input_scale=[1, 1])
+        train(env, workers=2, input_scale=[1, 1])
     assert workers() <= before
 
 

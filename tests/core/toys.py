@@ -1,5 +1,8 @@
 """Tiny environments and helpers for the core's tests. Workers import this module too."""
 
+import os
+import signal
+
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Discrete
@@ -72,6 +75,16 @@ class Toy(gymnasium.Env):
         reward, self.left = self.reward(action), self.left - 1
         observation, info = self.observe()
         return observation, reward, self.left == 0, False, info
+
+
+class Raises(Toy):
+    def step(self, action):
+        raise ZeroDivisionError("the user's own")
+
+
+class Dies(Toy):
+    def step(self, action):
+        os.kill(os.getpid(), signal.SIGKILL)
 
 
 class Witness:
