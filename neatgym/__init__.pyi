@@ -44,3 +44,4 @@ from .strategies import Weights as Weights
 from .tasks import Table as Table
 from .tasks import Task as Task
 from .tasks import Trial as Trial
+from .trend import Trend as Trend

@@ -17,7 +17,7 @@ from neatgym.results import Result
 from neatgym.routes.arena import Arena
 from neatgym.routes.environments import EnvMaker, find_spec, stored_id
 from neatgym.settings import Settings
-from neatgym.storage.checkpoint import CHECKPOINT, read_checkpoint, restore
+from neatgym.storage.checkpoint import checkpoint_in, read_checkpoint, restore
 from neatgym.storage.policy_file import ANCESTOR
 from neatgym.tasks import Task
 
@@ -110,13 +110,12 @@ def resume(
         raise NeatgymError(
             f"resume can't change {', '.join(fixed)}; it takes: {', '.join(sorted(_RESUMABLE))}"
         )
-    if not (folder / CHECKPOINT).is_file():
-        raise NeatgymError(f"{folder} is not a run folder: it has no {CHECKPOINT}")
+    checkpoint = checkpoint_in(folder)
     with run_folder.locked(folder):
-        saved = read_checkpoint(folder / CHECKPOINT)
+        saved = read_checkpoint(checkpoint)
         _, found = _find_task(registry, task, saved["settings"]["task"])
         with _started(found, registry, _continued(registry, saved, settings)) as resumed:
-            restore(resumed, saved, folder / CHECKPOINT)
+            restore(resumed, saved, checkpoint)
             resumed.folder = folder
             registry.manager.register(run_folder.Recorder(folder))
             return resumed.finish(registry.manager.hook)

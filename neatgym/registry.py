@@ -21,6 +21,7 @@ from neatgym.strategies import Episodes, Fitness, Selection, Strategy, Weights, 
 from neatgym.tasks import Task
 
 SEAMS: dict[str, type[Strategy]] = {"selection": Selection, "weights": Weights, "fitness": Fitness}
+_HOOKS = {name for name in dir(hookspecs) if name.startswith("neatgym_")}
 _log = logging.getLogger("neatgym")
 
 
@@ -71,22 +72,23 @@ class Registry:
     def _adopt(self, plugin: Any) -> None:
         if self.manager.is_registered(plugin):
             return
-        hooks = [name for name in dir(hookspecs) if name.startswith("neatgym_")]
-        for name in dir(plugin):
-            marked = self.manager.parse_hookimpl_opts(plugin, name)
-            if marked and (marked.get("specname") or name) not in hooks:
-                raise NeatgymError(unknown("hook", name, hooks))
-            if name in hooks and not marked:
-                raise NeatgymError(f"the hook {name} lacks the decorator @neatgym.hookimpl")
         name = str(id(plugin))
         try:
             self.manager.register(plugin, name)
+            _check_hooks(plugin, {caller.name for caller in self.manager.get_hookcallers(plugin) or ()})
             for hook in self.manager.hook.neatgym_register.get_hookimpls():
                 if hook.plugin is plugin:
                     hook.function(self)
         except Exception:
             self.manager.unregister(name=name)
             raise
+
+
+def _check_hooks(plugin: object, marked: set[str]) -> None:
+    if misnamed := marked - _HOOKS:
+        raise NeatgymError(unknown("hook", min(misnamed), _HOOKS))
+    if unmarked := _HOOKS.intersection(dir(plugin)) - marked:
+        raise NeatgymError(f"the hook {min(unmarked)} lacks the decorator @neatgym.hookimpl")
 
 
 def as_strategy(seam: str, strategy: Any) -> type[Strategy]:

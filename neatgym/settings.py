@@ -34,6 +34,7 @@ class Structure(Model):
     hidden: list[Annotated[int, Field(ge=1, le=100_000)]] = Field([], max_length=100)
     bias: bool = True
     start_links: Annotated[int, Field(ge=0)] | None = None
+    restart_hidden: Annotated[int, Field(ge=0, le=1000)] = 8
     activations: list[ActivationName] = Field(["algebraic"], min_length=1)
     fixed: bool = False
     add_link: _Rate = 0.7

@@ -64,7 +64,7 @@ class Parents(NamedTuple):
     species: np.ndarray | None = None
     """The species of each genome in this generation, if the selection forms any."""
     reborn: int = 0
-    """So many of the last children start again from a first generation's structure."""
+    """So many of the last children start again, with a new structure."""
     challenger: int | None = None
     """The best genome of a second search, beside the best one's. It too may challenge the champion."""
 
@@ -97,7 +97,7 @@ class Brood:
     elites: int
     """The first `elites` children are copies, and must stay so."""
     reborn: int
-    """The last `reborn` children have a first generation's structure, with standard normal weights."""
+    """The last `reborn` children start again, with a new structure and standard normal weights."""
 
     @property
     def weights(self) -> np.ndarray:
@@ -149,6 +149,10 @@ class Weights(Strategy):
 
     def plasticity(self) -> Plasticity | None:
         """How weights change during a scored episode, and so in the saved policy."""
+        return None
+
+    def nominee(self) -> int | None:
+        """A genome of the current generation that challenges the champion, whatever it scored."""
         return None
 
     def describe(self, genome: int) -> str | None:

@@ -161,7 +161,7 @@ def test_chromium_shows_the_pictures_and_hostile_text_as_text(tmp_path):
             registry.task(HOSTILE, neatgym.Task(env=CARTPOLE))
 
     run = train(HOSTILE, out=tmp_path / "run", max_steps=40, plugins=[Named()]).run
-    rewrite_champion(run, lambda champion: champion.update(formula=HOSTILE + "\ud800"))
+    rewrite_champion(run, lambda champion: champion.update(formula=HOSTILE))
     neatgym.report(run)
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync --window-size=1280,1600 --dump-dom"

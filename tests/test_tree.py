@@ -259,7 +259,10 @@ def test_a_trial_replays_from_reset_and_so_sees_through_a_wrong_restore():
     assert max(replayed) <= 60 and max(scored) >= 1000
 
 
-def test_mended_children_part_from_their_parents_near_the_end():
+def test_mended_children_part_from_their_parents_near_the_end(monkeypatch):
+    # So that every emulated step is new ground.
+    monkeypatch.setattr("neatgym.routes.tree_threads._SNAPSHOT_SPACING", 1)
+
     class Signposted(Hurdles):
         """No two places look alike, so each has a detector."""
 

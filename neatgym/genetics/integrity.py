@@ -32,10 +32,11 @@ def check_genomes(genomes: Genomes, layout: Layout) -> None:
     keys = node_owners * span + ids
     require((np.diff(keys) > 0).all(), "nodes that repeat or are out of order")
     require(((np.diff(links["innovation"]) > 0) | (np.diff(owners) > 0)).all(), "links that are out of order")
-    known = np.isin(np.tile(owners, 2) * span + ends, keys)
+    wanted = np.concatenate([owners, owners]) * span + ends
+    known = np.append(keys, -1)[keys.searchsorted(wanted)] == wanted
     known[: len(links)] |= links["source"] <= layout.inputs
     require(known.all(), "a link to a node that doesn't exist")
     outputs = ids < layout.first_hidden
     modules = node_owners[outputs] * layout.modules + layout.module_of(ids[outputs])
     sizes = np.bincount(modules, minlength=genomes.size * layout.modules).reshape(genomes.size, -1)
-    require(sizes[:, 0].all() and np.isin(sizes, (0, layout.module_width)).all(), "a missing output")
+    require(sizes[:, 0].all() and (sizes[sizes > 0] == layout.module_width).all(), "a missing output")

@@ -117,6 +117,15 @@ def found(
     )
 
 
+def restart_layer(layout: Layout, structure: Structure, population: int) -> int:
+    """The hidden nodes of genomes that start again: none, where the settings ask for a particular start."""
+    if structure.hidden or structure.fixed or structure.start_links is not None or structure.sensors != "all":
+        return 0
+    most_genes = (structure.restart_hidden + 1) * (layout.first_hidden + 2)
+    fits = most_genes <= min(structure.max_links, MAX_GENES // population)
+    return structure.restart_hidden if fits else 0
+
+
 def first_layers(layout: Layout, structure: Structure) -> list[np.ndarray]:
     """The nodes of each hidden layer, and last the outputs of every module."""
     sizes = [*structure.hidden, layout.modules * layout.module_width]

@@ -99,7 +99,7 @@ class Mutator:
         rates[_TOGGLE:] += [[structure.toggle_link], [reactivate], [structure.add_node], [structure.add_link]]
         plan = rates.astype(np.int64)
         if structure.link_share is not None:
-            sources = sensors.ends - sensors.firsts
+            sources = (sensors.ends - sensors.firsts)[: genomes.size]
             possible = _possible_links(genomes, sources, self._rules.recurrent)
             plan[_ADD_LINK] = _share(structure.link_share, np.maximum(possible - links, 0))
         if structure.split_share is not None:

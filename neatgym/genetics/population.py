@@ -10,7 +10,7 @@ from neatgym.errors import NeatgymError
 from neatgym.genetics.crossover import Matings, cross
 from neatgym.genetics.genomes import Genomes, starts_of
 from neatgym.genetics.innovation import UNNUMBERED
-from neatgym.genetics.layout import found
+from neatgym.genetics.layout import found, restart_layer
 from neatgym.genetics.modules import with_duplicates
 from neatgym.genetics.mutation import Mutator, Sensors
 from neatgym.genetics.pruning import Phase, pruned
@@ -75,7 +75,8 @@ class Population:
         matings.tied[counts[matings.fitter] + counts[matings.other] > cap] = False
         self.elites, spared = parents.elites, len(parents.elites)
         self.sensors = Sensors(self.sensors.ids, *(column[matings.fitter] for column in self.sensors[1:]))
-        children = cross(self.genomes, matings, rng)
+        bred = Matings(*(column[: len(column) - parents.reborn] for column in matings))
+        children = cross(self.genomes, bred, rng)
         children = self.mutate(children, self.weights.structure(self.settings.structure), rng)
         if parents.reborn:
             children = self._with_reborn(children, parents.reborn, rng)
@@ -99,11 +100,22 @@ class Population:
         return self.mutator.mutate(genomes, spared, structure, self.sensors, rng)
 
     def _with_reborn(self, children: Genomes, count: int, rng: np.random.Generator) -> Genomes:
-        reborn = found(self.layout, self.settings.structure, count, rng, self.settings.recurrent)
+        structure, hidden = (
+            self.settings.structure,
+            restart_layer(self.layout, self.settings.structure, count),
+        )
+        if hidden:
+            structure = structure.model_copy(update={"hidden": [hidden]})
+        reborn = found(self.layout, structure, count, rng, self.settings.recurrent)
+        if hidden:
+            # The ids that splits of the next new links would have. Those numbers are then given to no link.
+            for ids in (reborn.nodes["id"], reborn.links["source"], reborn.links["target"]):
+                ids[ids >= self.layout.first_split] += self.mutator.next_innovation
+            self.mutator.next_innovation += hidden
         reborn.links["weight"] = rng.standard_normal(len(reborn.links))
         # A first generation's link may have died out since, and come back under another number.
         reborn.links["innovation"] = UNNUMBERED
-        genomes = Genomes.join([children.take(np.arange(children.size - count)), reborn])
+        genomes = Genomes.join([children, reborn])
         self.mutator.number(genomes, len(reborn.links))
         return genomes
 

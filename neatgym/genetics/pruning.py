@@ -9,6 +9,7 @@ from neatgym.genetics.genomes import Genomes
 from neatgym.genetics.layout import Layout
 from neatgym.neural.expression import express, gene_indices
 from neatgym.settings import Structure
+from neatgym.trend import Trend
 
 _GROWTH = 1.2
 """How far the mean genome must have grown since the last pruning."""
@@ -24,25 +25,20 @@ class Phase(NamedTuple):
     pruning: bool = False
     floor: float = math.inf
     """The mean links at their lowest in the last pruning phase, or at the start."""
-    origin: float = math.nan
-    mark: float = math.nan
-    """The best fitness in the first generation, and when it last made progress."""
-    waited: int = 0
+    trend: Trend = Trend()
+    """Of the best fitness. While pruning, it is the loss of links that counts as progress."""
 
     def after(self, genomes: Genomes, merit: np.ndarray, structure: Structure) -> "Phase":
-        links, best = len(genomes.links) / genomes.size, float(merit.max())
-        if math.isnan(self.origin):
-            return Phase(False, links, best, best)
+        links, trend = len(genomes.links) / genomes.size, self.trend.after(float(merit.max()), _PROGRESS)
+        if trend.age == 0:
+            return Phase(False, links, trend)
         if self.pruning:
             if links < _SHRINKAGE * self.floor:
-                return self._replace(floor=links, waited=0)
-        elif best - self.mark > _PROGRESS * (self.mark - self.origin):
-            return self._replace(mark=best, waited=0)
-        if self.waited + 1 < structure.prune_patience:
-            return self._replace(waited=self.waited + 1)
-        if self.pruning:
-            return self._replace(pruning=False, floor=links, waited=0)
-        return self._replace(pruning=True, floor=links, waited=0) if links > _GROWTH * self.floor else self
+                return Phase(True, links, self.trend._replace(waited=0))
+            trend = self.trend._replace(waited=self.trend.waited + 1)
+        if trend.waited >= structure.prune_patience and (self.pruning or links > _GROWTH * self.floor):
+            return Phase(not self.pruning, links, trend._replace(waited=0))
+        return self._replace(trend=trend)
 
 
 def pruned(genomes: Genomes, spared: int, layout: Layout, rng: np.random.Generator) -> Genomes:

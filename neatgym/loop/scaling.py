@@ -59,7 +59,7 @@ def _random_play(env: gymnasium.Env, interface: Interface, seed: int) -> np.ndar
     rng = seeds.generator(seed, seeds.SCALING)
     steps = max(2, min(_SAMPLE_STEPS, _MOST_SAMPLED_NUMBERS // (interface.rows * interface.inputs)))
     lanes, ended, seen = interface.lanes(1), True, []
-    observe = interface.observer(lanes.observations[0])
+    observe, action = interface.observer(lanes.observations[0]), interface.reader(lanes.actions[0])
     for _ in range(steps):
         if ended:
             observation, info = env.reset(seed=seeds.for_episodes(rng, seeds.SCALING, 1)[0])
@@ -69,6 +69,6 @@ def _random_play(env: gymnasium.Env, interface: Interface, seed: int) -> np.ndar
         seen.append(rows[lanes.masks[0] != 0] if interface.per_row else rows.copy())
         outputs = rng.uniform(-1, 1, interface.rows * interface.outputs)
         decode_rows(interface.heads, outputs[None], lanes.masks[0], lanes.actions)
-        observation, _, terminated, truncated, info = env.step(interface.actions(lanes.actions)[0])
+        observation, _, terminated, truncated, info = env.step(action())
         ended = terminated or truncated
     return np.nan_to_num(np.concatenate(seen).astype(np.float64), posinf=0, neginf=0)

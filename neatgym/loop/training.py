@@ -131,7 +131,7 @@ class Run:
                 rows(scored.episodes, [index]),
                 float(scored.merit[index]),
             )
-            for index in ([scored.best] if challenger in (None, scored.best) else [scored.best, challenger])
+            for index in dict.fromkeys([scored.best, challenger, weights.nominee()])
             if index is not None
         ]
 

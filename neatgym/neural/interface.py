@@ -120,17 +120,8 @@ class Interface:
         row[:] = flat
         return True
 
-    def actions(self, rows: np.ndarray) -> Any:
-        """The action in each row of `Lanes.actions`."""
-        space = self.action_space
-        if isinstance(space, Discrete):
-            return rows.astype(np.int64).ravel().tolist()
-        if space.shape:
-            return rows.astype(space.dtype).reshape(-1, *space.shape)
-        return [spaces.assemble(space, row) for row in rows]
-
     def reader(self, row: np.ndarray) -> Callable[[], Any]:
-        """A function that gives the action in one such row, sooner than `actions` would."""
+        """A function that gives the action that a row of `Lanes.actions` holds."""
         space, number = self.action_space, row.item
         if isinstance(space, Discrete):
             return lambda: int(number(0))

@@ -10,12 +10,13 @@ from neatgym.errors import NeatgymError
 from neatgym.genetics.integrity import require
 from neatgym.policy import Policy
 from neatgym.results import Generation
-from neatgym.storage.checkpoint import CHECKPOINT, read_checkpoint, saved_history
+from neatgym.storage.checkpoint import checkpoint_in, read_checkpoint, saved_history
 from neatgym.storage.files import read_text
 from neatgym.storage.policy_file import CHAMPION, load_policy
 from neatgym.storage.run_folder import RESULT
 
 _MAX_RESULT_BYTES = 10_000_000
+_HISTORY = TypeAdapter(list[Generation])
 
 
 class Totals(BaseModel):
@@ -37,12 +38,10 @@ class StoredRun(NamedTuple):
 
 
 def read_run(folder: Path) -> StoredRun:
-    path = folder / CHECKPOINT
-    if not path.is_file():
-        raise NeatgymError(f"{folder} is not a run folder: it has no {CHECKPOINT}")
-    saved = read_checkpoint(path)
+    path = checkpoint_in(folder)
+    saved = read_checkpoint(path, ("history", "solved", "seconds", "scores", "objectives"))
     try:
-        history = TypeAdapter(list[Generation]).validate_python(saved_history(saved))
+        history = _HISTORY.validate_python(saved_history(saved))
         totals = Totals(
             solved=saved["solved"], seconds=saved["seconds"], steps=history[-1].steps if history else 0
         )

@@ -1,8 +1,7 @@
 """Any Gymnasium environment: a batch of them in lockstep, with one network call a step."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import gymnasium
 import numpy as np
@@ -15,8 +14,6 @@ from neatgym.routes.jobs import Jobs, Outcome, as_columns, info_numbers, not_fin
 _MOST_LANES = 32
 # An env that is slow to make is slow to step too, and gains nothing from company.
 _MAKING_SECONDS = 0.02
-
-_Player = Generator[None, Any, None]
 
 
 class PlainRoute:
@@ -43,16 +40,13 @@ class PlainRoute:
         for lane in range(len(lanes.networks)):
             player = self._play(lane, lanes, jobs, waiting, results, quiet)
             next(player)
-            playing.append((lane, player.send))
+            playing.append(player)
         while playing:
             if (lane := decide()) != IDLE:
                 raise not_finite(lanes.observations[lane])
-            actions = self._interface.actions(lanes.actions)
-            for lane, send in playing:
-                try:
-                    send(actions[lane])
-                except StopIteration:
-                    playing = [entry for entry in playing if entry[0] != lane]
+            for player in playing:
+                if not next(player, False):
+                    playing = [other for other in playing if other is not player]
         return Outcome(as_columns(results), quiet, jobs.wiring.synapses)
 
     def _play(
@@ -63,10 +57,11 @@ class PlainRoute:
         waiting: Iterator[int],
         results: list[dict[str, float]],
         quiet: np.ndarray,
-    ) -> _Player:
+    ) -> Iterator[bool]:
         """Play waiting jobs in one lane: write each observation, and pause for the action."""
         interface, env = self._interface, peel(self._envs[lane])[0]
         observe, mask, step = interface.observer(lanes.observations[lane]), lanes.masks[lane], env.step
+        action = interface.reader(lanes.actions[lane])
         for job in waiting:
             start = jobs.starts[jobs.start_of[job]]
             observation, info = env.reset(seed=start.seed, options=start.options)
@@ -76,7 +71,8 @@ class PlainRoute:
                 observe(observation)
                 if masked or (info and "action_mask" in info):
                     masked = interface.read_mask(info, mask)
-                observation, reward, terminated, truncated, info = step((yield))
+                yield True
+                observation, reward, terminated, truncated, info = step(action())
                 earned += float(reward)
                 if terminated or truncated:
                     break

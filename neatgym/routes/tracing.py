@@ -14,6 +14,7 @@ def trace_plainly(env: gymnasium.Env, interface: Interface, jobs: Jobs, job: int
     decide = decider(jobs.wiring, interface.codec(), lanes)
     lanes.networks[0], start = job, jobs.starts[jobs.start_of[job]]
     observe, observations, masks = interface.observer(lanes.observations[0]), [], []
+    action = interface.reader(lanes.actions[0])
     observation, info = env.reset(seed=start.seed, options=start.options)
     for _ in range(jobs.max_steps):
         observe(observation)
@@ -22,7 +23,7 @@ def trace_plainly(env: gymnasium.Env, interface: Interface, jobs: Jobs, job: int
         masks.append(lanes.masks.copy())
         if decide() != IDLE:
             raise not_finite(lanes.observations[0])
-        observation, _, terminated, truncated, info = env.step(interface.actions(lanes.actions)[0])
+        observation, _, terminated, truncated, info = env.step(action())
         if terminated or truncated:
             break
     return Trace(np.concatenate(observations), np.concatenate(masks))

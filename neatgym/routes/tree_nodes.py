@@ -120,7 +120,7 @@ def synonyms(interface: Interface, canonical: Callable[[Any], Hashable] | None) 
         return np.empty((0, len(heads)))
     rows = heads["low"] + np.array(list(itertools.product(*map(range, heads["count"]))))
     firsts: dict[Hashable, int] = {}
-    actions = enumerate(interface.actions(rows))
+    actions = enumerate(interface.reader(row)() for row in rows)
     return rows[[firsts.setdefault(canonical(action), index) for index, action in actions]]
 
 

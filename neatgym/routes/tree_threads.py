@@ -13,6 +13,9 @@ from neatgym.routes.jobs import Jobs, info_numbers, not_finite
 from neatgym.routes.tree_nodes import ENDED, NONE, NOT_FINITE, PENDING, Tree, decide, walk
 from neatgym.routes.tree_snapshots import Snapshots, size_of
 
+# Few nodes are ever returned to, so stepping to those again is cheaper than a snapshot at each.
+_SNAPSHOT_SPACING = 2
+
 
 class Batch:
     """What the threads share while they play some jobs. `turn` guards it, the tree and the snapshots."""
@@ -62,7 +65,7 @@ class Player:
     def __init__(self, env: Any, batch: Batch, interface: Interface, synonyms: np.ndarray) -> None:
         self._env, self._batch, self._interface = env, batch, interface
         lanes = interface.lanes(1)._replace(quiet=batch.quiet)
-        self._observation, self._mask, self._actions = lanes.observations[0], lanes.masks[0], lanes.actions
+        self._observation, self._mask, self._action = lanes.observations[0], lanes.masks[0], lanes.actions[0]
         self._observe = interface.observer(self._observation)
         self._arguments = batch.jobs.wiring, interface.codec(), lanes, synonyms
         self._decide = entry_point(decide, *self._arguments, 0)
@@ -86,7 +89,7 @@ class Player:
                     return None
                 key = batch.root_keys[batch.jobs.start_of[job]]
                 if key not in tree.roots:
-                    if (root := tree.add(NONE, self._actions[0])) != NONE:
+                    if (root := tree.add(NONE, self._action)) != NONE:
                         tree.roots[key] = root
                     return _Departure(job, NONE, root)
                 node = tree.roots[key] if batch.places[job] == NONE else batch.places[job]
@@ -99,7 +102,7 @@ class Player:
                 elif status == PENDING:
                     batch.parked.append(job)
                 else:
-                    return _Departure(job, node, tree.add(node, self._actions[0]))
+                    return _Departure(job, node, tree.add(node, self._action))
 
     def _explore(self, job: int, origin: int, node: int) -> None:
         """Emulate the rest of the job's episode, and add it to the tree while there is room."""
@@ -110,7 +113,7 @@ class Player:
         else:
             earned, steps = self._return_to(job, origin)
         while not batch.stopped:
-            observation, reward, terminated, truncated, info = self._step(self._actions)
+            observation, reward, terminated, truncated, info = self._step(self._action)
             earned, steps = earned + float(reward), steps + 1
             if terminated or truncated or steps == batch.jobs.max_steps:
                 numbers = info_numbers(info) | {"return": earned, "steps": steps}
@@ -130,11 +133,12 @@ class Player:
             raise not_finite(self._observation)
         if node == NONE:
             return NONE
-        self._save(node)
+        if self._batch.tree.nodes.records[node]["depth"] % _SNAPSHOT_SPACING == 0:
+            self._save(node)
         # In one turn, so that a job which follows this one can't get ahead and emulate the same step.
         with self._batch.turn:
             self._batch.tree.open(node, earned, self._observation, self._mask)
-            return self._batch.tree.add(node, self._actions[0])
+            return self._batch.tree.add(node, self._action)
 
     def _return_to(self, job: int, node: int) -> tuple[float, int]:
         """Bring the env to `node` from the nearest snapshot or from reset. Gives its return and steps."""
@@ -149,7 +153,7 @@ class Player:
         for passed in rest:
             if batch.stopped:
                 break
-            self._step(nodes.actions[passed : passed + 1])
+            self._step(nodes.actions[passed])
             self._save(passed)
         return float(nodes.records[node]["earned"]), int(nodes.records[node]["depth"])
 
@@ -157,9 +161,9 @@ class Player:
         start = self._batch.jobs.starts[self._batch.jobs.start_of[job]]
         return self._env.reset(seed=start.seed, options=start.options)
 
-    def _step(self, actions: np.ndarray) -> tuple[Any, ...]:
+    def _step(self, action: np.ndarray) -> tuple[Any, ...]:
         self.emulated += 1
-        return self._env.step(self._interface.actions(actions)[0])
+        return self._env.step(self._interface.reader(action)())
 
     def _save(self, node: int) -> None:
         snapshot = self._env.snapshot()

@@ -4,6 +4,7 @@ import json
 import time
 import zipfile
 import zlib
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from neatgym.neural.activation import Plasticity
 from neatgym.results import Generation
 from neatgym.storage.files import replacing
 from neatgym.storage.formats import check_format, stamp
+from neatgym.trend import Trend
 
 if TYPE_CHECKING:
     from neatgym.loop.training import Run
@@ -74,7 +76,14 @@ def save_checkpoint(run: "Run", path: Path) -> None:
         np.savez(file, **arrays)
 
 
-def read_checkpoint(path: Path) -> dict[str, Any]:
+def checkpoint_in(folder: Path) -> Path:
+    if not (folder / CHECKPOINT).is_file():
+        raise NeatgymError(f"{folder} is not a run folder: it has no {CHECKPOINT}")
+    return folder / CHECKPOINT
+
+
+def read_checkpoint(path: Path, parts: Iterable[str] | None = None) -> dict[str, Any]:
+    """All of it, or only its settings and the named `parts`."""
     try:
         with zipfile.ZipFile(path) as archive:
             # Ours are stored uncompressed, so none can swell beyond the size of the file.
@@ -84,11 +93,11 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
             )
             require(archive.testzip() is None, "a checksum is wrong")
         with np.load(path, allow_pickle=False) as arrays:
-            text = arrays[_DOCUMENT].tobytes()
-            check_format(json.loads(text), "checkpoint", path)
-            document = json.loads(
-                text, object_hook=lambda item: arrays[item[_ARRAY]] if _ARRAY in item else item
-            )
+            document = json.loads(arrays[_DOCUMENT].tobytes())
+            check_format(document, "checkpoint", path)
+            document = {
+                name: _with_arrays(document[name], arrays) for name in ("settings", *(parts or document))
+            }
         require(isinstance(document["settings"]["task"], str), "it names no task")
     except NeatgymError:
         raise
@@ -96,6 +105,16 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         cause = error if path.stat().st_size else "it is empty"
         raise NeatgymError(f"{path} is cut off, damaged or not a neatgym checkpoint: {cause}") from None
     return document
+
+
+def _with_arrays(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    if isinstance(value, list):
+        return [_with_arrays(item, arrays) for item in value]
+    if isinstance(value, dict):
+        if _ARRAY in value:
+            return arrays[value[_ARRAY]]
+        return {name: _with_arrays(item, arrays) for name, item in value.items()}
+    return value
 
 
 def saved_history(saved: dict[str, Any]) -> list[Generation]:
@@ -133,8 +152,8 @@ def _restore(run: "Run", saved: dict[str, Any]) -> None:
     require(firsts.shape == ends.shape == (run.settings.population,), "sensors for another population")
     require(((firsts >= 0) & (firsts <= ends) & (ends <= len(ids))).all(), "sensors out of order")
     population.mutator.next_innovation = int(saved["next_innovation"])
-    pruning, floor, origin, mark, waited = saved["phase"]
-    population.phase = Phase(bool(pruning), float(floor), float(origin), float(mark), int(waited))
+    pruning, floor, trend = saved["phase"]
+    population.phase = Phase(bool(pruning), float(floor), Trend(*map(float, trend)))
     run.scores = saved["scores"]
     for seam, strategy in run.strategies.items():
         strategy.state.clear()

@@ -1,8 +1,9 @@
 """The name and version that every stored file carries."""
 
-import json
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json, to_json
 
 from neatgym.errors import NeatgymError
 
@@ -12,7 +13,7 @@ VERSIONS = {"policy": 1, "checkpoint": 1, "config": 1}
 def survives_json(value: object) -> bool:
     """A tuple, for one, would come back as a list, with which an env may act otherwise."""
     try:
-        return bool(json.loads(json.dumps(value)) == value)
+        return bool(from_json(to_json(value)) == value)
     except (TypeError, ValueError):
         return False
 

@@ -85,16 +85,23 @@ def test_a_foreign_file_is_refused(tmp_path, content, cause):
         neatgym.load_policy(tmp_path / "policy.json")
 
 
+def one_link(**changes):
+    return {
+        "links": {"innovation": [0], "source": [0], "target": [4], "weight": [1], "enabled": [True]} | changes
+    }
+
+
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
         ({"version": 99}, "newer"),
         ({"nodes": []}, "damaged"),
-        ({"nodes": [[4, 1, 0, 1, "exec"]]}, "damaged: nodes"),
-        ({"links": [[0, 0, 99, 1, True]]}, "node that doesn't exist"),
-        ({"links": [[0, 99, 4, 1, True]]}, "node that doesn't exist"),
-        ({"links": [[0, 0, 1, 1, True]]}, "node that doesn't exist"),
-        ({"links": [[0, 0, 4, float("nan"), True]]}, "finite"),
+        ({"nodes": {"id": [4], "depth": [1], "x": [0], "y": [1], "activation": ["exec"]}}, "nodes.activ"),
+        (one_link(target=[99]), "node that doesn't exist"),
+        (one_link(source=[99]), "node that doesn't exist"),
+        (one_link(target=[1]), "node that doesn't exist"),
+        (one_link(weight=[float("nan")]), "finite"),
+        (one_link(source=[0, 1]), "a gene without its"),
         ({"input_scale": [1]}, "input_scale needs 3"),
         ({"modules": 2}, "missing output"),
         ({"plasticity": {"code": 1}}, "damaged"),

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import neatgym
+from neatgym.testing import check_run
 
 
 @pytest.mark.parametrize("diagonal_above", [1, 60])
@@ -26,3 +27,36 @@ def test_a_stalled_search_grows_the_hidden_node_that_xor_needs():
 def test_a_selection_that_keeps_elites_is_refused():
     with pytest.raises(neatgym.NeatgymError, match=r"selection\.elites = 0"):
         neatgym.train("xor", weights="cma", selection="species")
+
+
+def test_the_best_scout_is_refined():
+    """Each scout is drawn to a point of its own, and the second one's pays most."""
+    options = {"name": "cma", "span": 40, "scouts": 3}
+    evolution = neatgym.Evolution(2, 1, seed=0, weights=options, structure={"bias": False})
+    for goal, pay in (([1, 1], 0), ([-2, 1], 5), ([0, -1], 2)):
+        for generation in range(40):
+            evolution.ask()
+            weights = evolution.genomes.links["weight"].reshape(-1, 2)
+            assert generation or np.abs(weights.mean(axis=0)).max() < 0.6
+            evolution.tell(pay - ((weights - goal) ** 2).sum(axis=1))
+    weights = evolution.genomes.links["weight"].reshape(-1, 2)
+    assert weights.mean(axis=0) == pytest.approx([-2, 1], abs=0.2) and weights.std(axis=0).min() > 0.05
+
+
+def test_scouts_and_a_bonus_that_ends_resume_exactly():
+    fitness = {"name": "reward", "bonus": {"wobble": -1}, "bonus_generations": 4}
+    check_run("double-pole", weights={"name": "cma", "span": 2, "scouts": 2}, fitness=fitness, max_steps=20)
+
+
+def test_the_centre_challenges_the_champion():
+    tried = []
+
+    class Watch:
+        @neatgym.hookimpl
+        def neatgym_generation_end(self, run):
+            tried.append([genome.links["weight"].tolist() for genome in run.judge.last_tried])
+            self.centres = [*getattr(self, "centres", []), run.strategies["weights"].state["optimiser._mean"]]
+
+    watch, settings = Watch(), {"generations": 12, "max_steps": 50, "stop_when_solved": False}
+    neatgym.train("cartpole", weights={"name": "cma", "span": 50}, seed=0, plugins=[watch], **settings)
+    assert watch.centres[10].tolist() in tried[11]

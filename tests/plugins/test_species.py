@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import neatgym
+from neatgym.genetics.integrity import check_genomes
 from neatgym_plugins.selection.species import Species
 
 
@@ -49,20 +50,26 @@ def test_a_stagnant_species_gets_no_places_unless_it_leads():
     assert rounds[-1] == [40]
 
 
-def evolve(fitness, generations, **selection):
-    """How many genomes of each generation are minimal."""
-    evolution = neatgym.Evolution(2, 1, population=50, seed=0, selection=selection, structure={"add_node": 1})
+def evolve(fitness, generations, hidden=0, **selection):
+    """How many genomes of each generation have the structure of a restart."""
+    structure = {"add_node": 1, "restart_hidden": hidden}
+    evolution = neatgym.Evolution(2, 1, population=50, seed=0, selection=selection, structure=structure)
     sizes = []
     for generation in range(generations):
         evolution.ask()
+        check_genomes(evolution.genomes, evolution._population.layout)
         sizes.append(evolution.genomes.link_counts)
         evolution.tell(np.full(50, fitness(generation)))
-    return [int((counts == 3).sum()) for counts in sizes]
+    return [int((counts == (4 * hidden + 1 if hidden else 3)).sum()) for counts in sizes]
 
 
 def test_a_stalled_search_restarts_beside_a_refuge():
     minimal = evolve(lambda _: 1.0, 8, patience=5, refuge=0.2)
     assert minimal[0] == 50 and minimal[5] < 10 and minimal[6] == 40
+
+
+def test_a_restart_brings_a_hidden_layer():
+    assert evolve(lambda _: 1.0, 20, hidden=10, patience=5, refuge=0.2)[:7] == [0] * 6 + [40]
 
 
 @pytest.mark.parametrize(("fitness", "patience"), [(float, 5), (lambda _: 1.0, 0)])

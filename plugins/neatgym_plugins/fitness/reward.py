@@ -1,3 +1,8 @@
+"""The return, shaped if need be."""
+
+import math
+from typing import Annotated
+
 import numpy as np
 from pydantic import Field
 
@@ -9,7 +14,15 @@ class Reward(neatgym.Fitness):
 
     scale: neatgym.Positive = 1.0
     bonus: dict[str, float] = Field(default_factory=dict)
+    bonus_generations: Annotated[int, Field(ge=1)] | None = None
+    """After so many, the bonus ends."""
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
-        earned = sum((factor * episodes[name] for name, factor in self.bonus.items()), episodes["return"])
-        return self.scale * earned.mean(axis=1)
+        if self.bonus_generations:
+            self.state["generations"] = np.array(self.state.get("generations", 0) + 1)
+        return self.merit(episodes)
+
+    def merit(self, episodes: neatgym.Episodes) -> np.ndarray:
+        ended = self.state.get("generations", 0) > (self.bonus_generations or math.inf)
+        bonuses = [] if ended else [factor * episodes[name] for name, factor in self.bonus.items()]
+        return self.scale * sum(bonuses, episodes["return"]).mean(axis=1)

@@ -57,7 +57,8 @@ class Species(neatgym.Selection):
         state, slots = self.state, _NEWCOMERS + _SLOTS_A_SPECIES * self.target
         if not state:
             state.update(species=np.full(genomes.size, _NEWCOMERS), threshold=np.array(self.threshold))
-            state.update(best=np.full(slots, -np.inf), stalled=np.zeros(slots, np.int64), search=np.zeros(4))
+            state.update(best=np.full(slots, -np.inf), stalled=np.zeros(slots, np.int64))
+            state.update(trend=np.array(neatgym.Trend()))
         # A new array, and within the kernels' bounds whatever a checkpoint held.
         species = state["species"].reshape(genomes.size) % slots
         representatives, sizes = np.empty((2, slots), np.int64)
@@ -121,14 +122,11 @@ class Species(neatgym.Selection):
         """Whether the best eighth has long failed to add `progress` to what this search has gained so far."""
         if self.patience == 0 or 8 * len(top) < _SIZE_FOR_A_RESTART:
             return False
-        level = float((top / len(top)).sum())
-        origin, mark, age, age_at_mark = self.state["search"].tolist()
-        if age == 0:
-            origin = mark = level
-        elif level - mark > self.progress * (mark - origin):
-            mark, age_at_mark = level, age
-        stalled = age - age_at_mark >= self.patience + age_at_mark / 2
-        self.state["search"] = np.zeros(4) if stalled else np.array([origin, mark, age + 1, age_at_mark])
+        trend = neatgym.Trend(*self.state["trend"].tolist()).after(
+            float((top / len(top)).sum()), self.progress
+        )
+        stalled = trend.waited >= self.patience + (trend.age - trend.waited) / 2
+        self.state["trend"] = np.array(neatgym.Trend() if stalled else trend)
         return stalled
 
     def _restart(self, ranking: np.ndarray, species: np.ndarray, rng: np.random.Generator) -> neatgym.Parents:

@@ -8,6 +8,7 @@ import neatgym
 _FEATURES = {"per_row": True, "nearness": 3.0}
 # The game's own limit of 108,000 frames always comes first.
 _WHOLE_GAMES = {"max_steps": 108_000}
+_SPAN, _SCOUTS = 350, 8
 
 MSPACMAN = neatgym.Task(
     env="neatgym/MsPacmanSim-v0",
@@ -33,9 +34,14 @@ MSPACMAN_WIDE = dataclasses.replace(
         "minutes": 30,
         "final_share": 0.05,
         "env": {"features": "wide"},
-        # Otherwise the search settles for staying alive and eating fruit.
-        "fitness": {"name": "reward", "bonus": {"ghost_score": 1.5}},
-        "structure": {"hidden": [10]},
+        "episodes": 4,
+        "weights": {"name": "cma", "sigma": 0.5, "span": _SPAN, "scouts": _SCOUTS},
+        # Otherwise the scouts settle for staying alive and eating fruit.
+        "fitness": {
+            "name": "reward",
+            "bonus": {"ghost_score": 2, "fruit_score": -0.8},
+            "bonus_generations": _SPAN * _SCOUTS,
+        },
     },
 )
 

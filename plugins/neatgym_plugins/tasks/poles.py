@@ -9,6 +9,8 @@ import neatgym
 
 _THOUSAND_SECONDS = 50_000
 _HALF_HOUR = 100_000
+# So that the results compare with the published ones.
+_NEVER_GIVEN_NODES = {"restart_hidden": 0}
 
 
 def _balances_from_fresh_starts(trial: neatgym.Trial) -> bool:
@@ -42,7 +44,13 @@ CARTPOLE = neatgym.Task(
     description="Balance a pole for 1,000 s without seeing where the cart is.",
     # Left and right are alike, so a bias could only make the cart drift. And in SI units the controllers
     # that don't drift have weights of about one size.
-    defaults={"structure": {"bias": False}, "input_scale": [1, 1, 1], "validation_episodes": 10},
+    defaults={
+        "structure": {"bias": False, **_NEVER_GIVEN_NODES},
+        "input_scale": [1, 1, 1],
+        "population": 24,
+        "validation_episodes": 4,
+        "weights": {"name": "neat", "focus": 1},
+    },
     solved=_balances_from_fresh_starts,
 )
 
@@ -65,7 +73,11 @@ CARTPOLE_PAPER = neatgym.Task(
 DOUBLE_POLE = neatgym.Task(
     env="neatgym/DoublePole-v0",
     description="Balance two poles for 100,000 steps.",
-    defaults={"deterministic": True, "input_scale": [4.8, 2, 0.52, 2, 0.52, 2]},
+    defaults={
+        "deterministic": True,
+        "structure": _NEVER_GIVEN_NODES,
+        "input_scale": [4.8, 2, 0.52, 2, 0.52, 2],
+    },
     solved=_lasts_half_an_hour,
 )
 
@@ -75,6 +87,7 @@ DOUBLE_POLE_NO_VELOCITY = neatgym.Task(
     defaults={
         "deterministic": True,
         "recurrent": True,
+        "structure": _NEVER_GIVEN_NODES,
         "generations": 5000,
         "max_steps": 1000,
         "env": {"velocities": False},

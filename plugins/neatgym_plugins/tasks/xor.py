@@ -19,6 +19,7 @@ def _judge(outputs: np.ndarray) -> dict[str, np.ndarray]:
 XOR = neatgym.Task(
     table=neatgym.Table(_ROWS, Box(0, 1, (1,)), _judge),
     description="Get all four outputs of XOR on the right side of 0.5.",
-    defaults={"deterministic": True},
+    # Every hidden node is evolved, so that the results compare with the published ones.
+    defaults={"deterministic": True, "structure": {"restart_hidden": 0}},
     solved=lambda trial: bool((trial.episodes["correct"] == 4).all()),
 )

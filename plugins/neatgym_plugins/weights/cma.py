@@ -14,6 +14,11 @@ _LEAST_GAIN = 0.02
 """As a share of what the median has gained since the search began."""
 # Many tasks are symmetric, and are solved far sooner by a search that all but leaves the bias out.
 _QUIET_BIAS_SCALE = 0.01
+_JUDGED_FROM = 0.75
+"""The share of a scout's span after which its fitness counts."""
+_REFINING_SPREAD = 0.1
+"""As a share of the typical weight."""
+_GENERATIONS_A_NOMINATION = 10
 _WEIGHT_LIMIT = 1e6
 
 
@@ -29,6 +34,10 @@ class Cma(neatgym.Weights):
     """The spread with which each search starts."""
     patience: Annotated[int, Field(ge=0)] = 30
     """Generations without a better median before the structure grows and a new search starts. 0 is never."""
+    span: Annotated[int, Field(ge=0)] = 0
+    """If above 0, the structure stays, and each search lasts so many generations whatever `patience` is."""
+    scouts: Annotated[int, Field(ge=1)] = 1
+    """With a `span`: so many searches start from zero. The best of them is then refined, again and again."""
     diagonal_above: Annotated[int, Field(ge=1, le=2000)] = 60
     """With more links than this, only the variances adapt: a full covariance costs their number cubed."""
 
@@ -77,26 +86,54 @@ class Cma(neatgym.Weights):
         state, optimiser = self.state, self._optimiser()
         samples = state["samples"].reshape(brood.parents.size, -1)
         optimiser.tell(list(zip(samples, -brood.fitness, strict=True)))
-        origin, mark, stalled = state["progress"]
         median = np.median(brood.fitness)
-        if np.isnan(origin):
-            origin = mark = median
-        gained = median - mark > _LEAST_GAIN * (mark - origin)
-        state["progress"] = np.array([origin, median, 0] if gained else [origin, mark, stalled + 1])
-        self._sample(brood.children, optimiser, rng)
+        trend = neatgym.Trend(*state["trend"]).after(median, _LEAST_GAIN)
+        state["trend"] = np.array(trend)
+        # Each generation has its own seeds, so a search is judged by many.
+        state["level"] = np.array(state["level"] + median * (trend.age + 1 > _JUDGED_FROM * self.span))
+        if trend.age + 1 == self.span:
+            self._follow_up(brood.children, optimiser, rng)
+        else:
+            self._sample(brood.children, optimiser, rng)
         return brood.children
+
+    def nominee(self) -> int | None:
+        """Under noise the centre of a search is better than any sample, but rarely scores best."""
+        age = neatgym.Trend(*self.state["trend"]).age
+        return 0 if self.span and age and age % _GENERATIONS_A_NOMINATION == 0 else None
+
+    def _follow_up(self, genomes: neatgym.Genomes, optimiser: Any, rng: np.random.Generator) -> None:
+        """Scouts settle in basins of very different worth, and under noise any search freezes in time."""
+        state = self.state
+        searches, level, centre = state.get("searches", 0) + 1, state["level"], self._weights(optimiser.mean)
+        if 1 < searches <= self.scouts and state["best_level"] > level:
+            level, centre = state["best_level"], state["best_centre"]
+        if searches < self.scouts:
+            self._begin(genomes, state["scales"], rng)
+        else:
+            spread = _REFINING_SPREAD * np.sqrt(np.mean(centre**2))
+            self._begin(genomes, np.full(len(centre), spread / self.sigma), rng, centre)
+        state.update(searches=np.array(searches), best_level=level, best_centre=centre)
+
+    def _weights(self, samples: np.ndarray) -> np.ndarray:
+        scales = self.state["scales"]
+        return (self.state["centre"] + samples[..., : len(scales)] * scales).clip(
+            -_WEIGHT_LIMIT, _WEIGHT_LIMIT
+        )
 
     def _scales(self, links: np.ndarray, quiet_bias: bool) -> np.ndarray:
         return np.where(quiet_bias & (links["source"] == self.setup.layout.inputs), _QUIET_BIAS_SCALE, 1.0)
 
     def _has_stalled(self) -> bool:
-        return bool(0 < self.patience <= self.state["progress"][2])
+        return self.span == 0 and bool(0 < self.patience <= neatgym.Trend(*self.state["trend"]).waited)
 
     def _begin(
         self, genomes: neatgym.Genomes, scales: np.ndarray, rng: np.random.Generator, centre: Any = 0.0
     ) -> None:
         self.state.clear()
-        self.state.update(scales=scales, centre=np.array(centre), progress=np.array([np.nan, np.nan, 0]))
+        self.state.update(
+            scales=scales, centre=np.array(centre), trend=np.array(neatgym.Trend()), level=np.zeros(())
+        )
         self._sample(genomes, self._optimiser(), rng)
 
     def _optimiser(self) -> Any:
@@ -115,8 +152,9 @@ class Cma(neatgym.Weights):
     def _sample(self, genomes: neatgym.Genomes, optimiser: Any, rng: np.random.Generator) -> None:
         optimiser.reseed_rng(int(rng.integers(2**32)))
         samples = self.state["samples"] = np.array([optimiser.ask() for _ in range(genomes.size)])
-        weights = self.state["centre"] + samples[:, : len(self.state["scales"])] * self.state["scales"]
-        genomes.links["weight"] = weights.clip(-_WEIGHT_LIMIT, _WEIGHT_LIMIT).ravel()
+        if self.nominee() is not None:
+            samples[0] = optimiser.mean
+        genomes.links["weight"] = self._weights(samples).ravel()
         for name, value in vars(optimiser).items():
             # Its history of values starts as stray memory, and serves only a test that we don't call.
             if isinstance(value, np.ndarray | float | int) and name != "_funhist_values":

@@ -23,7 +23,8 @@ class Cppn(neatgym.Weights):
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         structure = neatgym.Structure(activations=self.activations, hidden=[self.hidden] * (self.hidden > 0))
-        self._cppns = neatgym.Companions(self, 4, 1, structure, Neat(spread=self.spread, bias_caution=0))
+        weights = Neat(spread=self.spread, focus=0, bias_caution=0)
+        self._cppns = neatgym.Companions(self, 4, 1, structure, weights)
         self._weigh(genomes)
 
     def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> None:

@@ -13,6 +13,7 @@ _Size = Annotated[float, Field(gt=0, le=1e6)]
 # Beside a step between relatives, which knows the slope, random noise need only keep them from converging.
 _NOISE_BESIDE_DIFFERENCE = 0.35
 _LINKS_FOR_FULL_NOISE = 16
+_DRIVE = 1.5
 
 
 class _Rates(NamedTuple):
@@ -34,6 +35,7 @@ class Neat(neatgym.Weights):
     """Each link's weight is a gene. Children are nudged at many scales, and along differences between kin."""
 
     spread: _Size = 1.0
+    focus: _NonNegative = 5.0
     mutate: neatgym.Share = 1.0
     smallest: _Size = 0.1
     largest: _Size = 1.2
@@ -63,11 +65,19 @@ class Neat(neatgym.Weights):
 
     def _draw(self, genomes: neatgym.Genomes, first: int, rng: np.random.Generator) -> None:
         """Fresh weights for the genomes from `first` on."""
-        links = genomes.links[genomes.link_starts[first] :]
-        bias_scale = (rng.random(genomes.size - first) ** self.bias_caution).repeat(
-            genomes.link_counts[first:]
+        links, counts = genomes.links[genomes.link_starts[first] :], genomes.link_counts[first:]
+        inputs, draws = self.setup.layout.inputs, rng.random((3, len(counts)))
+        # Few inputs matter in most tasks, so each genome favours one, and damps the others more or less.
+        favourite, damping = (inputs * draws[0]).astype(np.int32), draws[1] ** self.focus
+        # However many inputs there are, their weighted sum starts at about the same size.
+        favoured = _DRIVE / np.sqrt(1 + (counts.clip(1, inputs) - 1) * damping**2)
+        kinds = (
+            links["source"] == favourite.repeat(counts),
+            links["source"] < inputs,
+            links["source"] == inputs,
         )
-        scale = self.spread * np.where(links["source"] == self.setup.layout.inputs, bias_scale, 1.0)
+        scales = favoured, favoured * damping, draws[2] ** self.bias_caution
+        scale = self.spread * np.select(kinds, [column.repeat(counts) for column in scales], 1.0)
         links["weight"] = (scale * rng.standard_normal(len(links))).clip(-self.limit, self.limit)
 
 
