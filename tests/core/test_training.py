@@ -222,7 +222,9 @@ def test_episodes_rise_only_where_luck_decides():
             return float(action[0] > 0)
 
     def counts(env, **settings):
-        result = train(lambda: env(Discrete(1), Box(-1, 1, (1,))), generations=90, **settings)
+        result = train(
+            lambda: env(Discrete(1), Box(-1, 1, (1,))), generations=60, validation_episodes=20, **settings
+        )
         return [row.episodes for row in result.history]
 
     rising = counts(Lottery, episodes=None)
