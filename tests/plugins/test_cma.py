@@ -57,6 +57,6 @@ def test_the_centre_challenges_the_champion():
             tried.append([genome.links["weight"].tolist() for genome in run.judge.last_tried])
             self.centres = [*getattr(self, "centres", []), run.strategies["weights"].state["optimiser._mean"]]
 
-    watch, settings = Watch(), {"generations": 12, "max_steps": 50, "stop_when_solved": False}
+    watch, settings = Watch(), {"generations": 22, "max_steps": 50, "stop_when_solved": False}
     neatgym.train("cartpole", weights={"name": "cma", "span": 50}, seed=0, plugins=[watch], **settings)
-    assert watch.centres[10].tolist() in tried[11]
+    assert watch.centres[20].tolist() in tried[21]

@@ -8,7 +8,7 @@ import neatgym
 _FEATURES = {"per_row": True, "nearness": 3.0}
 # The game's own limit of 108,000 frames always comes first.
 _WHOLE_GAMES = {"max_steps": 108_000}
-_SPAN, _SCOUTS = 350, 8
+_SPAN, _SCOUTS = 450, 16
 
 MSPACMAN = neatgym.Task(
     env="neatgym/MsPacmanSim-v0",
@@ -34,7 +34,9 @@ MSPACMAN_WIDE = dataclasses.replace(
         "minutes": 30,
         "final_share": 0.05,
         "env": {"features": "wide"},
+        "population": 100,
         "episodes": 4,
+        "validation_episodes": 300,
         "weights": {"name": "cma", "sigma": 0.5, "span": _SPAN, "scouts": _SCOUTS},
         # Otherwise the scouts settle for staying alive and eating fruit.
         "fitness": {

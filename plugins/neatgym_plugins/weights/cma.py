@@ -18,7 +18,7 @@ _JUDGED_FROM = 0.75
 """The share of a scout's span after which its fitness counts."""
 _REFINING_SPREAD = 0.1
 """As a share of the typical weight."""
-_GENERATIONS_A_NOMINATION = 10
+_GENERATIONS_A_NOMINATION = 20
 _WEIGHT_LIMIT = 1e6
 
 
