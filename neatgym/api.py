@@ -58,7 +58,7 @@ def train(
     from_file = read_config(Path(config)) if config is not None else {}
     if from_file.get("cluster") and "cluster" not in settings:
         raise NeatgymError(
-            f"{config} names a cluster, but a file's word is no reason to connect: pass --cluster"
+            f"{config} names a cluster, but only the command may say where to connect: pass --cluster"
         )
     name, found = _find_task(registry, task, from_file.get("task"))
     defaults = [{"generations": DEFAULT_GENERATIONS}, found.defaults]
@@ -145,7 +145,7 @@ def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tup
     name = stored if task is None else task
     if name == _FROM_PYTHON:
         raise NeatgymError(
-            "this run's task was a Python object: pass it again, as in neatgym.resume(run, task)"
+            "this run's task was a Python object, so pass it again from Python, as in neatgym.resume(run, task)"
         )
     if not isinstance(name, str):
         raise NeatgymError(

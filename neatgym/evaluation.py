@@ -54,13 +54,15 @@ class Match:
         if origin.task and (task := registry.entries["task"].get(origin.task)):
             return task.table or task.env, origin.env | dict(self.env)
         raise NeatgymError(
-            "this policy's task has no registered id or name: "
-            "give its env as task, or its plugin with --plugin"
+            "this policy's task has no registered id or name: say where it plays with --task ID "
+            "(in Python, task=), or if a plugin names the task, pass that with --plugin"
         )
 
     def max_steps(self, policy: Policy) -> int | None:
         """The limit under which it was trained, unless the env or its limit is another."""
-        return policy.origin.max_steps if self.task is None and "max_episode_steps" not in self.env else None
+        # An env that came from a function has to be given again.
+        same_env = self.task is None or policy.origin.env_id is None
+        return policy.origin.max_steps if same_env and "max_episode_steps" not in self.env else None
 
     def returns(self, policy: Policy, genomes: Genomes) -> np.ndarray:
         """(genomes, episodes), with each genome in the place of the policy's own."""

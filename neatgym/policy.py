@@ -29,6 +29,7 @@ class Origin:
     """None if the env came from a function, or the task is a table."""
     env: dict[str, Any] = field(default_factory=dict)
     max_steps: int | None = None
+    """None if the env's own limit applied."""
 
 
 @dataclass(eq=False, repr=False)

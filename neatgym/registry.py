@@ -61,7 +61,8 @@ class Registry:
 
     def find(self, kind: str, name: str) -> Any:
         if name not in self.entries[kind]:
-            raise NeatgymError("; ".join([unknown(kind, name, self.entries[kind]), *self.broken]))
+            message = f"{unknown(kind, name, self.entries[kind])} (one of your own needs its --plugin)"
+            raise NeatgymError("; ".join([message, *self.broken]))
         return self.entries[kind][name]
 
     def _add(self, kind: str, name: str, entry: object) -> None:

@@ -260,3 +260,13 @@ def test_without_onnx_the_message_names_the_extra(tmp_path, monkeypatch):
         monkeypatch.delitem(sys.modules, f"neatgym.exporting.{name}", raising=False)
     with pytest.raises(neatgym.NeatgymError, match="extra 'onnx'"):
         neatgym.export(generated(Interface(Discrete(2), Discrete(2))), tmp_path / "a.onnx")
+
+
+def test_a_module_of_the_users_is_not_overwritten_but_an_earlier_export_is(tmp_path):
+    policy, module = neatgym.train("xor", generations=1, seed=0).policy, tmp_path / "grid.py"
+    module.write_text("import gymnasium\n")
+    with pytest.raises(neatgym.NeatgymError, match="isn't an export"):
+        neatgym.export(policy, module)
+    assert module.read_text() == "import gymnasium\n"
+    for _ in range(2):
+        neatgym.export(policy, tmp_path / "agent.py")

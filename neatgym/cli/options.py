@@ -69,5 +69,5 @@ def claimed_folder(task: str, out: str | Path | None) -> Iterator[Path]:
 def command_tail(run: Path | None, env_id: str | None, plugins: Sequence[str]) -> str:
     """The arguments with which another command can open a run. A module that a file names isn't imported."""
     module = (env_id or "").rpartition(":")[0]
-    needed = [word for plugin in [*plugins, module] if plugin for word in ("--plugin", plugin)]
+    needed = [word for plugin in dict.fromkeys([*plugins, module]) if plugin for word in ("--plugin", plugin)]
     return shlex.join([str(run), *needed])

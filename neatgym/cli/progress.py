@@ -26,7 +26,9 @@ class _Announcer(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.said:
             self.said = True
-            print("Compiling, which takes some seconds. Later runs start at once.", file=sys.stderr)
+            print(
+                "Compiling what this command needs, which takes some seconds the first time.", file=sys.stderr
+            )
 
     def on_end(self, _: event.Event) -> None:
         pass

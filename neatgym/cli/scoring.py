@@ -9,10 +9,13 @@ import neatgym
 from neatgym.cli.options import Assignments, env_keywords
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def described(returns: list[float]) -> str:
     spread = f", from {min(returns):,.6g} to {max(returns):,.6g}" if len(returns) > 1 else ""
-    episodes = f"{len(returns)} episode{'s' * (len(returns) > 1)}"
-    return f"mean return {statistics.fmean(returns):,.6g} over {episodes}{spread}"
+    return f"mean return {statistics.fmean(returns):,.6g} over {counted(len(returns), 'episode')}{spread}"
 
 
 def evaluate(policy: str, assignments: Assignments = (), as_json: bool = False, **match: Any) -> None:

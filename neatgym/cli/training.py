@@ -8,7 +8,7 @@ from typing import Any
 import neatgym
 from neatgym.cli.options import Assignments, claimed_folder, command_tail, settings_from
 from neatgym.cli.progress import Progress
-from neatgym.cli.scoring import described
+from neatgym.cli.scoring import counted, described
 from neatgym.errors import NeatgymError
 from neatgym.results import Result
 from neatgym.storage.run_folder import REPORT
@@ -44,13 +44,13 @@ def _print_result(result: Result, plugins: Sequence[str], as_json: bool) -> None
         print(json.dumps(result.summary()))
         return
     print(
-        f"{'Solved' if result.solved else 'Stopped'} after {result.generations:,} generations, "
+        f"{'Solved' if result.solved else 'Stopped'} after {counted(result.generations, 'generation')}, "
         f"{result.evaluations:,} evaluations and {result.steps:,} steps, in {result.seconds:.1f} s."
     )
     policy = result.policy
     print(
-        f"Best fitness {result.best_fitness:,.6g}. "
-        f"The champion: {len(policy.hidden_nodes)} hidden nodes, {policy.link_count} links."
+        f"Best fitness in any generation: {result.best_fitness:,.6g}. "
+        f"The champion: {counted(len(policy.hidden_nodes), 'hidden node')}, {counted(policy.link_count, 'link')}."
     )
     if policy.formula:
         print(f"Its formula: {policy.formula}")
@@ -59,5 +59,7 @@ def _print_result(result: Result, plugins: Sequence[str], as_json: bool) -> None
     print(f"Saved in {result.run}. The report: {Path(str(result.run), REPORT)}")
     arguments = command_tail(result.run, policy.origin.env_id, plugins)
     print(f"Score it with: neatgym eval {arguments}")
+    if not result.solved:
+        print(f"Go on with: neatgym resume {arguments} --generations {2 * result.generations}")
     if result.route != "table":
         print(f"Watch it with: neatgym play {arguments}")

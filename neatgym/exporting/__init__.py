@@ -6,6 +6,7 @@ from pathlib import Path
 
 from neatgym.errors import NeatgymError
 from neatgym.evaluation import PolicyLike, as_policy
+from neatgym.exporting import python
 from neatgym.storage.files import replacing
 
 _FORMATS = {
@@ -21,6 +22,8 @@ def export(policy: PolicyLike, file: str | os.PathLike[str]) -> None:
     path = Path(file)
     if path.suffix.lower() not in _FORMATS:
         raise NeatgymError(f"can't export to {path}: its suffix must be one of {', '.join(_FORMATS)}")
+    if path.suffix.lower() == ".py":
+        python.check_replaceable(path)
     content = pkgutil.resolve_name(f"{__name__}.{_FORMATS[path.suffix.lower()]}")(as_policy(policy))
     with replacing(path) as written:
         written.write(content.encode() if isinstance(content, str) else content)

@@ -1,6 +1,8 @@
 """The policy as a Python module: `standalone.py`, with the policy's numbers filled in."""
 
+import contextlib
 import importlib.resources
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,15 @@ def module_text(policy: Policy) -> str:
     entries = "".join(f"    {name!r}: {_written(value)},\n" for name, value in _data(policy).items())
     source = importlib.resources.files(__package__).joinpath("standalone.py").read_text("utf-8")
     return source.replace(_BLANK, f"{_BLANK[:-1]}\n{entries}}}")
+
+
+def check_replaceable(path: Path) -> None:
+    """An env's own module lies in the same folder, and often under the very name that comes to mind."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        if (opening := file.read(200)) and b"A policy evolved with neatgym" not in opening:
+            raise NeatgymError(
+                f"{path} exists and isn't an export, so it won't be overwritten: choose another name"
+            )
 
 
 def _written(value: Any) -> str:

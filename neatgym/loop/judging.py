@@ -80,7 +80,11 @@ class Judge:
         validated = contender if self._settings.deterministic else self._validate(contender, wiring)
         if validated is None:
             return
-        better = not self.champions or validated.merit > self.champions[-1].merit
+        bar = self.champions[-1].merit if self.champions else -np.inf
+        # Once the validation seeds are all won, later generations still gain on others.
+        better = validated.merit > bar or (
+            validated.merit == bar and not (self._settings.deterministic or self.solved)
+        )
         trial = _Trial(rows(validated.episodes, 0), self._arena, wiring, self._settings.seed, generation)
         solves = self._test is not None and (better or not self.solved) and bool(self._test(trial))
         if solves or (better and not self.solved):

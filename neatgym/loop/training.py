@@ -78,7 +78,7 @@ class Run:
         # With the module, if the user named one, so that `eval` can say which to import.
         env = settings.task if settings.task.endswith(f":{env}") else env
         origin = Origin(
-            settings.task, env if isinstance(env, str) else None, settings.env, self.arena.max_steps
+            settings.task, env if isinstance(env, str) else None, settings.env, settings.max_steps
         )
         return Policy(genome, self.population.layout, self.interface, plasticity, formula, origin)
 

@@ -1,5 +1,6 @@
 """`report`: a run's folder as one self-contained page."""
 
+import logging
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,5 +24,7 @@ def report(
     folder = Path(run)
     stored = read_run(folder)
     recording = None if stored.policy is None else record(stored.policy, task, plugins)
+    if task is None and recording and recording.failure:
+        logging.getLogger("neatgym").warning("The report has no recording: %s", recording.failure)
     write_text(folder / REPORT, page_text(stored, recording))
     return folder / REPORT

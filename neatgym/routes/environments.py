@@ -19,6 +19,10 @@ EnvMaker = Callable[..., gymnasium.Env]
 def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
     """The spec of `id` or `module:id`. The module is imported, so pass only what the user asked for."""
     module, _, name = env_id.rpartition(":")
+    if env_id.endswith(".py") or module.endswith(".py"):
+        raise NeatgymError(
+            f"{env_id!r} names a file: give the id that it registers, and pass the file with --plugin"
+        )
     try:
         if module:
             importlib.import_module(module)
@@ -28,6 +32,10 @@ def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
         raise NeatgymError(f"the module ale_py registers Atari's ids: ask for ale_py:{name}")
     if name not in gymnasium.registry:
         message = unknown("task", name, [*other_names, *gymnasium.registry]).partition("; choose")[0]
+        if module:
+            raise NeatgymError(
+                f"{message} ({module} was imported, but no gymnasium.register in it gave that id)"
+            )
         raise NeatgymError(f"{message} (a task is in `neatgym list`, a Gymnasium id, or from a --plugin)")
     return gymnasium.registry[name]
 
@@ -38,7 +46,7 @@ def stored_id(env_id: str) -> str:
     if name not in gymnasium.registry:
         hint = f"--plugin {module}" if module else "--plugin, naming the module or file that registers it"
         raise NeatgymError(
-            f"{name!r} is not registered, and a file's word is no reason to import code: pass {hint}"
+            f"{name!r} is not registered: pass {hint}. Code that a saved file names is never imported unasked"
         )
     return name
 

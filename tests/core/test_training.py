@@ -271,3 +271,24 @@ def test_a_deterministic_run_goes_on_with_one_episode_after_it_is_solved():
     )
     last = neatgym.train(task, **settings).history[-1]
     assert last.best > last.champion and last.episodes == 1
+
+
+def test_a_policy_keeps_its_step_limit_when_its_env_is_given_again():
+    class Endless(Toy):
+        def reward(self, action):
+            return 1.0
+
+    def make():
+        return Endless(steps=1000)
+
+    assert neatgym.evaluate(train(make, max_steps=7).policy, task=make, episodes=1) == [7]
+
+
+def test_episodes_rise_at_once_where_they_are_simply_won_or_lost():
+    class Coin(Toy):
+        def reward(self, action):
+            return float(np.random.default_rng([self.seed, int(1e6 * abs(action[0]))]).integers(2))
+
+    settings = {"population": 48, "generations": 7, "episodes": None, "validation_episodes": 20}
+    result = train(lambda: Coin(Discrete(1), Box(-1, 1, (1,)), steps=1), **settings)
+    assert [row.episodes for row in result.history] == [1, 1, 1, 2, 2, 2, 4]
