@@ -119,15 +119,15 @@ def pruning() -> None:
         ("double-pole", {"generations": 1000, "max_steps": 2000}),
         ("neatgym/MsPacmanSim-v0", {"generations": 500, "per_row": True, "nearness": 3, "episodes": 2}),
     ):
-        for prune in (False, True):
-            settings |= {"stop_when_solved": False, "structure": {"prune": prune}, "test_episodes": 200}
+        for structure in ({}, {"restart_hidden": 0}, {"prune": True}):
+            settings |= {"stop_when_solved": False, "structure": structure, "test_episodes": 200}
             runs = [neatgym.train(task, seed=seed, **settings) for seed in range(9100, 9108)]
             cells = (
                 [np.mean([row.links for row in run.history[-run.generations // 4 :]]) for run in runs],
                 [run.policy.link_count for run in runs],
                 [run.test_mean for run in runs],
             )
-            print(f"| {task} | {prune} | {' | '.join(map(rows.interval, cells))} |", flush=True)
+            print(f"| {task} | {structure} | {' | '.join(map(rows.interval, cells))} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -145,7 +145,7 @@ def _find_task(registry: Registry, task: TaskLike | None, stored: object) -> tup
     name = stored if task is None else task
     if name == _FROM_PYTHON:
         raise NeatgymError(
-            "this run's task was a Python object, so pass it again from Python, as in neatgym.resume(run, task)"
+            "this run's task was a Python object: pass it again in Python, as in neatgym.resume(run, task)"
         )
     if not isinstance(name, str):
         raise NeatgymError(

@@ -283,8 +283,11 @@ def test_mended_children_part_from_their_parents_near_the_end(monkeypatch):
         selection = {"name": "truncation", "crossover": 0}
         structure = {"sensors": "recent", "recent_steps": 60, "add_link": 1, "new_weight": 5}
         settings = {"weights": weights, "selection": selection, "structure": structure, "env": {"lives": 99}}
-        neatgym.train(Signposted, **SMALL | {"generations": 4}, **settings, plugins=[Counter()])
-        return (counts[-1] - counts[0]) / (3 * 15)
+        for seed in range(5):
+            neatgym.train(
+                Signposted, **SMALL | {"generations": 4, "seed": seed}, **settings, plugins=[Counter()]
+            )
+        return (sum(counts[3::4]) - sum(counts[::4])) / (5 * 3 * 15)
 
     unaimed = steps_a_child(1, 0)
     assert 0 < steps_a_child(100, 0) < 0.5 * unaimed

@@ -49,8 +49,8 @@ def _print_result(result: Result, plugins: Sequence[str], as_json: bool) -> None
     )
     policy = result.policy
     print(
-        f"Best fitness in any generation: {result.best_fitness:,.6g}. "
-        f"The champion: {counted(len(policy.hidden_nodes), 'hidden node')}, {counted(policy.link_count, 'link')}."
+        f"Best fitness in any generation: {result.best_fitness:,.6g}. The champion: "
+        f"{counted(len(policy.hidden_nodes), 'hidden node')}, {counted(policy.link_count, 'link')}."
     )
     if policy.formula:
         print(f"Its formula: {policy.formula}")

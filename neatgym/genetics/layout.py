@@ -118,8 +118,9 @@ def found(
 
 
 def restart_layer(layout: Layout, structure: Structure, population: int) -> int:
-    """The hidden nodes of genomes that start again: none, where the settings ask for a particular start."""
-    if structure.hidden or structure.fixed or structure.start_links is not None or structure.sensors != "all":
+    """The hidden nodes of genomes that start again: none under a particular start, or to keep them small."""
+    particular = structure.hidden or structure.start_links is not None or structure.sensors != "all"
+    if particular or structure.fixed or structure.prune:
         return 0
     most_genes = (structure.restart_hidden + 1) * (layout.first_hidden + 2)
     fits = most_genes <= min(structure.max_links, MAX_GENES // population)

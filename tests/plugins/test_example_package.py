@@ -49,10 +49,17 @@ def test_the_guides_entry_points_are_the_examples():
 
 
 def test_the_guides_command_finds_every_plugin_through_its_entry_point(python):
-    (command,) = re.findall(r"^neatgym (train .*)", GUIDE, re.MULTILINE)
+    (command,) = re.findall(r"^neatgym (train majority .*)", GUIDE, re.MULTILINE)
     done = python("-m", "neatgym", *shlex.split(command), "--json")
     assert json.loads(done.stdout)["solved"]
     assert all(word in done.stderr for word in ("majority", "duel", "self-adaptive", "worst", "New champion"))
+
+
+def test_the_guides_one_file_plugin_runs(python, tmp_path):
+    (tmp_path / "brisk.py").write_text(blocks("python")[0])
+    (command,) = re.findall(r"^neatgym (train .*brisk.*)", GUIDE, re.MULTILINE)
+    words = [str(tmp_path / word) if word == "brisk.py" else word for word in shlex.split(command)]
+    assert "fitness brisk" in python("-m", "neatgym", *words, "--generations=2").stderr
 
 
 def test_the_guides_other_code_runs_and_the_examples_conform(python):
