@@ -89,20 +89,25 @@ def evolving() -> None:
             _growth(f"{name}'s memory", [_peak_bytes(functools.partial(work, *shape)) for shape in series])
 
 
-def _one_of_each(links: int) -> tuple[neatgym.Policy, Any, Any]:
-    """A policy, and the peer's genome and network, each with so many links and one output."""
+def _one_of_each(links: int) -> tuple[neatgym.Policy, Any, Any, Any]:
+    """A policy, and the peer's genome, config and network, each with so many links and one output."""
     evolution = neatgym.Evolution(links, 1, population=2, seed=SEED, structure={"bias": False})
     evolution.ask()
     evolution.tell([0, 1])
     population = peer.population(links, 1, SEED, size=2)
     genome = next(iter(population.population.values()))
-    return evolution.policy, genome, neat.nn.FeedForwardNetwork.create(genome, population.config)
+    return (
+        evolution.policy,
+        genome,
+        population.config,
+        neat.nn.FeedForwardNetwork.create(genome, population.config),
+    )
 
 
 def acting() -> None:
     """Each is given the observation in the form that suits it best: ours an array, and the peer's a list."""
     for links in LINKS:
-        (policy, _, network), observation = _one_of_each(links), _table(links)[0][0].astype(np.float32)
+        (policy, *_, network), observation = _one_of_each(links), _table(links)[0][0].astype(np.float32)
         ours = rows.seconds(functools.partial(policy.act, observation))
         theirs = rows.seconds(functools.partial(network.activate, observation.tolist()))
         rows.speed_up(f"Policy.act, {links:,} links", ours, theirs)
@@ -119,10 +124,22 @@ def policy_files() -> None:
 
 
 def _time_files(folder: Path, links: int, exports: dict[str, list[float]]) -> None:
-    (policy, genome, network), ours, theirs = _one_of_each(links), folder / "ours.json", folder / "theirs"
+    (policy, genome, config, network), ours, theirs = (
+        _one_of_each(links),
+        folder / "ours.json",
+        folder / "theirs",
+    )
+    observation = _table(links)[0][0]
+
+    def peers_first_action() -> None:
+        neat.nn.FeedForwardNetwork.create(pickle.loads(theirs.read_bytes()), config).activate(
+            observation.tolist()
+        )
+
     for work, mine, peers in (
         ("save", lambda: policy.save(ours), lambda: theirs.write_bytes(pickle.dumps(genome))),
         ("load", lambda: neatgym.load_policy(ours), lambda: pickle.loads(theirs.read_bytes())),
+        ("load and first use", lambda: neatgym.load_policy(ours).act(observation), peers_first_action),
     ):
         rows.speed_up(f"{work} a policy of {links:,} links", rows.seconds(mine), rows.seconds(peers))
     for suffix, times in exports.items():

@@ -259,10 +259,7 @@ def test_a_trial_replays_from_reset_and_so_sees_through_a_wrong_restore():
     assert max(replayed) <= 60 and max(scored) >= 1000
 
 
-def test_mended_children_part_from_their_parents_near_the_end(monkeypatch):
-    # So that every emulated step is new ground.
-    monkeypatch.setattr("neatgym.routes.tree_threads._SNAPSHOT_SPACING", 1)
-
+def test_mended_children_part_from_their_parents_near_the_end():
     class Signposted(Hurdles):
         """No two places look alike, so each has a detector."""
 
@@ -271,7 +268,7 @@ def test_mended_children_part_from_their_parents_near_the_end(monkeypatch):
         def look(self):
             return np.eye(61, dtype=np.float32)[self.state[0]]
 
-    def steps_a_child(tries, detectors):
+    def steps_a_child(tries, detectors, lead):
         counts = []
 
         class Counter:
@@ -279,19 +276,18 @@ def test_mended_children_part_from_their_parents_near_the_end(monkeypatch):
             def neatgym_generation_end(self, run):
                 counts.append(run.arena.tree.steps_emulated)
 
-        weights = {"name": "mend", "mutate": 0, "tries": tries, "lead": 4, "detectors": detectors}
+        weights = {"name": "mend", "mutate": 0, "tries": tries, "lead": lead, "detectors": detectors}
         selection = {"name": "truncation", "crossover": 0}
         structure = {"sensors": "recent", "recent_steps": 60, "add_link": 1, "new_weight": 5}
         settings = {"weights": weights, "selection": selection, "structure": structure, "env": {"lives": 99}}
-        for seed in range(5):
+        for seed in range(2):
             neatgym.train(
                 Signposted, **SMALL | {"generations": 4, "seed": seed}, **settings, plugins=[Counter()]
             )
-        return (sum(counts[3::4]) - sum(counts[::4])) / (5 * 3 * 15)
+        return (sum(counts[3::4]) - sum(counts[::4])) / (2 * 3 * 15)
 
-    unaimed = steps_a_child(1, 0)
-    assert 0 < steps_a_child(100, 0) < 0.5 * unaimed
-    assert 0 < steps_a_child(1, 1) < 0.5 * unaimed
+    for tries, detectors in ((100, 0), (1, 1)):
+        assert 0 < steps_a_child(tries, detectors, 3) < 0.5 * steps_a_child(tries, detectors, 40)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -14,6 +14,8 @@ from neatgym.settings import MAX_GENES, Structure
 
 # Off every row of nodes, so that a formula over positions can tell the bias from the inputs.
 BIAS_POSITION = (1.0, 0.5)
+_MOST_RESTART_GENES = 1_000_000
+"""So that a restart doesn't multiply the memory and the time of a large run."""
 
 
 class Layout(NamedTuple):
@@ -122,9 +124,8 @@ def restart_layer(layout: Layout, structure: Structure, population: int) -> int:
     particular = structure.hidden or structure.start_links is not None or structure.sensors != "all"
     if particular or structure.fixed or structure.prune:
         return 0
-    most_genes = (structure.restart_hidden + 1) * (layout.first_hidden + 2)
-    fits = most_genes <= min(structure.max_links, MAX_GENES // population)
-    return structure.restart_hidden if fits else 0
+    room = min(structure.max_links, _MOST_RESTART_GENES // population) - layout.first_hidden
+    return max(0, min(structure.restart_hidden, room // (layout.first_hidden + 2)))
 
 
 def first_layers(layout: Layout, structure: Structure) -> list[np.ndarray]:

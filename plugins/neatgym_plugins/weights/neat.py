@@ -71,13 +71,12 @@ class Neat(neatgym.Weights):
         favourite, damping = (inputs * draws[0]).astype(np.int32), draws[1] ** self.focus
         # However many inputs there are, their weighted sum starts at about the same size.
         favoured = _DRIVE / np.sqrt(1 + (counts.clip(1, inputs) - 1) * damping**2)
-        kinds = (
-            links["source"] == favourite.repeat(counts),
-            links["source"] < inputs,
-            links["source"] == inputs,
-        )
-        scales = favoured, favoured * damping, draws[2] ** self.bias_caution
-        scale = self.spread * np.select(kinds, [column.repeat(counts) for column in scales], 1.0)
+        scale = damping.repeat(counts)
+        scale[links["source"] == favourite.repeat(counts)] = 1
+        scale *= favoured.repeat(counts)
+        scale[links["source"] > inputs] = 1
+        np.copyto(scale, (draws[2] ** self.bias_caution).repeat(counts), where=links["source"] == inputs)
+        scale *= self.spread
         links["weight"] = (scale * rng.standard_normal(len(links))).clip(-self.limit, self.limit)
 
 
