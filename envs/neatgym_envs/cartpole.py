@@ -9,12 +9,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from neatgym_envs import poles
-from neatgym_envs.compiled import CompiledEnv, kernel
+from neatgym_envs.compiled import CompiledEnv, inlined, kernel
 from neatgym_envs.poles import GRAVITY, SECONDS_PER_STEP, TRACK_LIMIT, UNBOUNDED, sin_cos
 
 ANGLE_LIMIT = math.radians(12)
 START_SPREAD = 0.05
 _POLE_SHARE, _LENGTH, _PUSH = range(3)
+Motion = tuple[float, float, float, float]
+"""(x, ẋ, θ, θ̇)"""
 
 
 @kernel
@@ -24,22 +26,29 @@ def _observe(state: np.ndarray, observation: np.ndarray) -> None:
         observation[index] = state[hidden + index]
 
 
+@inlined
+def _advance(constants: np.ndarray, motion: Motion, action: float) -> tuple[Motion, bool]:
+    """One explicit Euler step, and whether it ends the episode."""
+    share, length = constants[_POLE_SHARE], constants[_LENGTH]
+    x, speed, angle, spin = motion
+    sin, cos = sin_cos(angle)
+    drive = constants[_PUSH] * (2.0 * action - 1.0) + share * length * spin * spin * sin
+    spin_rate = (GRAVITY * sin - cos * drive) * (1.0 / (length * (4.0 / 3.0 - share * cos * cos)))
+    x += SECONDS_PER_STEP * speed
+    speed += SECONDS_PER_STEP * (drive - share * length * spin_rate * cos)
+    angle += SECONDS_PER_STEP * spin
+    spin += SECONDS_PER_STEP * spin_rate
+    return (x, speed, angle, spin), (abs(x) > TRACK_LIMIT) | (abs(angle) > ANGLE_LIMIT)
+
+
 @kernel
 def step(
     constants: np.ndarray, state: np.ndarray, action: np.ndarray, observation: np.ndarray, mask: np.ndarray
 ) -> tuple[float, bool]:
-    """Advance (x, ẋ, θ, θ̇) by one explicit Euler step."""
-    share, length = constants[_POLE_SHARE], constants[_LENGTH]
-    speed, angle, spin = state[1], state[2], state[3]
-    sin, cos = sin_cos(angle)
-    drive = constants[_PUSH] * (2.0 * action[0] - 1.0) + share * length * spin * spin * sin
-    spin_rate = (GRAVITY * sin - cos * drive) * (1.0 / (length * (4.0 / 3.0 - share * cos * cos)))
-    state[0] += SECONDS_PER_STEP * speed
-    state[1] += SECONDS_PER_STEP * (drive - share * length * spin_rate * cos)
-    state[2] += SECONDS_PER_STEP * spin
-    state[3] += SECONDS_PER_STEP * spin_rate
+    motion, fallen = _advance(constants, (state[0], state[1], state[2], state[3]), action[0])
+    state[0], state[1], state[2], state[3] = motion
     _observe(state, observation)
-    return 1.0, abs(state[0]) > TRACK_LIMIT or abs(state[2]) > ANGLE_LIMIT
+    return 1.0, fallen
 
 
 class CartPole(CompiledEnv):
@@ -109,20 +118,13 @@ def _draw(constants: np.ndarray, state: np.ndarray) -> np.ndarray:
 
 @kernel
 def _step_all(
-    constants: np.ndarray,
-    states: np.ndarray,
-    actions: np.ndarray,
-    restarted: np.ndarray,
-    results: tuple[np.ndarray, np.ndarray, np.ndarray],
+    constants: np.ndarray, states: np.ndarray, actions: np.ndarray, restarted: np.ndarray, fallen: np.ndarray
 ) -> None:
-    observations, rewards, fallen = results
     for cart in range(len(states)):
-        if restarted[cart]:
-            _observe(states[cart], observations[cart])
-            rewards[cart], fallen[cart] = 0.0, False
-        else:
-            action = actions[cart : cart + 1]
-            rewards[cart], fallen[cart] = step(constants, states[cart], action, observations[cart], restarted)
+        if not restarted[cart]:
+            motion = states[cart, 0], states[cart, 1], states[cart, 2], states[cart, 3]
+            motion, fallen[cart] = _advance(constants, motion, actions[cart])
+            states[cart, 0], states[cart, 1], states[cart, 2], states[cart, 3] = motion
 
 
 class CartPoleVector(VectorEnv):
@@ -152,7 +154,7 @@ class CartPoleVector(VectorEnv):
         self.states[:] = _start_states(self.np_random, options, self.num_envs)
         self._steps[:] = 0
         self._ended[:] = False
-        return self.states[:, -self._observed :].astype(np.float32), {}
+        return self._observations(), {}
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         count = self.num_envs
@@ -163,11 +165,13 @@ class CartPoleVector(VectorEnv):
         if len(ended := self._ended.nonzero()[0]):
             self.states[ended] = _start_states(self.np_random, None, len(ended))
             self._steps[ended] = 0
-        results = np.empty((count, self._observed), np.float32), np.empty(count), np.empty(count, bool)
-        _step_all(self.constants, self.states, pushes, self._ended, results)
-        truncated = self._steps >= self.max_episode_steps
-        self._ended = results[2] | truncated
-        return *results, truncated, {}
+        fallen, truncated = np.zeros(count, bool), self._steps >= self.max_episode_steps
+        _step_all(self.constants, self.states, pushes, self._ended, fallen)
+        rewards, self._ended = (~self._ended).astype(np.float64), fallen | truncated
+        return self._observations(), rewards, fallen, truncated, {}
+
+    def _observations(self) -> np.ndarray:
+        return self.states[:, -self._observed :].astype(np.float32)
 
     def render(self) -> Any:
         return tuple(_draw(self.constants, state) for state in self.states) if self.render_mode else None

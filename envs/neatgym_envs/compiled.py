@@ -8,9 +8,11 @@ import numba
 import numpy as np
 
 # These functions allocate nothing, and reference counting would cost more than their arithmetic.
-kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", _nrt=False
-)
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+kernel: Decorator = numba.njit(cache=True, **_OPTIONS)
+inlined: Decorator = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
+"""For a function that only kernels call, where the call would cost as much as its work."""
 
 
 class Compiled(NamedTuple):

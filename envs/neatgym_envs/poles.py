@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from neatgym_envs.compiled import kernel
+from neatgym_envs.compiled import inlined
 
 GRAVITY = 9.8
 TRACK_LIMIT = 2.4
@@ -23,7 +23,7 @@ _SINE_SERIES = tuple((-1) ** term / math.factorial(2 * term + 1) for term in ran
 _COSINE_SERIES = tuple((-1) ** term / math.factorial(2 * term) for term in range(9))
 
 
-@kernel
+@inlined
 def _series(terms: tuple[float, ...], square: float) -> float:
     """Grouped so that few multiplications wait for each other."""
     fourth = square * square
@@ -32,7 +32,7 @@ def _series(terms: tuple[float, ...], square: float) -> float:
     return terms[0] + square * (low + fourth * fourth * high)
 
 
-@kernel
+@inlined
 def sin_cos(angle: float) -> tuple[float, float]:
     """While a pole stands, Taylor's series is exact to rounding, quicker, and the same on every machine."""
     if abs(angle) > _SERIES_REACH:
