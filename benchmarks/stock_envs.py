@@ -19,8 +19,8 @@ import neatgym
 FRESH = range(100)
 # Each env's seeds, the seconds after which a run has failed, and the peer's example and episodes a genome.
 RACES = {
-    "CartPole-v1": (range(9100, 9110), 60, "lunar-lander", 1),
-    "Acrobot-v1": (range(9100, 9105), 60, "lunar-lander", 1),
+    "CartPole-v1": (range(9200, 9240), 60, "lunar-lander", 1),
+    "Acrobot-v1": (range(9200, 9215), 60, "lunar-lander", 1),
     "MountainCar-v0": (range(9100, 9105), 60, "lunar-lander", 5),
     "LunarLander-v3": (range(9100, 9105), 150, "lunar-lander", 5),
 }

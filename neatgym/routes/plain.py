@@ -11,7 +11,7 @@ from neatgym.neural.interface import Interface
 from neatgym.routes.environments import peel
 from neatgym.routes.jobs import Jobs, Outcome, as_columns, info_numbers, not_finite
 
-_MOST_LANES = 32
+_MOST_LANES = 8
 # An env that is slow to make is slow to step too, and gains nothing from company.
 _MAKING_SECONDS = 0.02
 
