@@ -22,8 +22,8 @@ TABLE_MINUTES = 1.0
 SEEDS = range(9000, 9005)
 NAMED_STAGES = [(1, 2), (1, 3), (1, 4), (2, 1), (3, 1), (3, 2), (4, 1)]
 ALL_STAGES = [(world, stage) for world in range(1, 9) for stage in range(1, 5)]
-PEER_RACES = [((1, 1), SEEDS[0]), ((1, 1), SEEDS[1]), ((1, 1), SEEDS[2]), ((1, 3), SEEDS[0])]
-"""The blind player loses both stages. Luck in a first generation can win the first."""
+PEER_RACES = [((1, 3), SEEDS[0]), ((1, 2), SEEDS[0]), *(((1, 1), seed) for seed in SEEDS[:3])]
+"""The blind player loses all three stages. Luck in a first generation can win 1-1."""
 PEER_PATIENCE = 10
 """The peer is stopped at so many times our time."""
 
