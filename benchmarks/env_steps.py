@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 import gymnasium
-import numpy as np
 import rows
 
 import neatgym
@@ -58,18 +57,18 @@ def weights() -> None:
                 rows.ratio(f"{name} on {task}", rates[name], rates["neat"], "steps/s", "neat")
 
 
-def _clocked(call: Any, spent: collections.Counter[str]) -> Any:
+def _clocked(call: Any, spent: collections.Counter[str], kind: str = "frames") -> Any:
     def timed(*arguments: Any, **keywords: Any) -> Any:
         began = time.perf_counter()
         result = call(*arguments, **keywords)
-        spent["seconds"] += time.perf_counter() - began
+        spent[kind] += time.perf_counter() - began
         return result
 
     return timed
 
 
 def emulator_share() -> None:
-    """How much of half a minute's training on one core passes inside the emulator's own frame function."""
+    """How much of half a minute's training on one core passes inside the emulator's own functions."""
     import ale_py
 
     from neatgym_envs.mario.console import Console
@@ -81,6 +80,8 @@ def emulator_share() -> None:
     def set_up_clocked(console: Any, *arguments: Any) -> None:
         set_up(console, *arguments)
         console.play_frame = _clocked(console.play_frame, spent)
+        for name in ("dump_state", "load_state"):
+            setattr(console._stock, name, _clocked(getattr(console._stock, name), spent, "states"))
 
     Console.__init__ = set_up_clocked
     brief = {"workers": 1, "seed": 9000, "test_episodes": 0, "stop_when_solved": False}
@@ -88,7 +89,8 @@ def emulator_share() -> None:
         neatgym.train(task, generations=2, population=4, max_steps=20, **brief, **settings)
         spent.clear()
         result = neatgym.train(task, minutes=0.5, **brief, **settings)
-        print(f"{task}: {np.divide(spent['seconds'], result.seconds):.1%} inside the emulator", flush=True)
+        frames, states = (spent[kind] / result.seconds for kind in ("frames", "states"))
+        print(f"{task}: {frames:.1%} playing frames, and {states:.1%} saving and loading states", flush=True)
 
 
 if __name__ == "__main__":
