@@ -191,3 +191,14 @@ def test_a_long_series_is_thinned_and_keeps_its_peak():
 def test_any_range_fits_the_chart(heights):
     (line,) = lines_of(line_chart([Series("a", [0, 1], heights, heights, heights)], "x", "y"))
     assert ((line >= 0) & (line <= 640)).all()
+
+
+def test_half_a_surrogate_pair_in_a_checkpoint_does_not_stop_the_page(tmp_path):
+    run = train(CARTPOLE, out=tmp_path / "run", max_steps=40).run
+    with np.load(run / "checkpoint.npz") as file:
+        arrays = dict(file)
+    document = json.loads(arrays["document"].tobytes())
+    document["settings"]["task"] = "odd\ud800name"
+    arrays["document"] = np.frombuffer(json.dumps(document).encode(), np.uint8)
+    np.savez(run / "checkpoint.npz", **arrays)
+    assert "odd?name" in neatgym.report(run).read_text("utf-8")
