@@ -65,6 +65,15 @@ class Mutator:
         last_split = int(genomes.nodes["id"].max()) - self._rules.first_split
         self.next_innovation = max(int(genomes.links["innovation"].max(initial=-1)), last_split) + 1
 
+    @property
+    def next_node_id(self) -> int:
+        """The id that a split of the next new link would have."""
+        return self._rules.first_split + self.next_innovation
+
+    def reserve_nodes(self, count: int) -> None:
+        """Keep ids from `next_node_id` on for nodes that split no link: no link gets their numbers."""
+        self.next_innovation += count
+
     def mutate(
         self, genomes: Genomes, spared: int, structure: Structure, sensors: Sensors, rng: np.random.Generator
     ) -> Genomes:

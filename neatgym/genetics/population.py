@@ -100,18 +100,14 @@ class Population:
         return self.mutator.mutate(genomes, spared, structure, self.sensors, rng)
 
     def _with_reborn(self, children: Genomes, count: int, rng: np.random.Generator) -> Genomes:
-        structure, hidden = (
-            self.settings.structure,
-            restart_layer(self.layout, self.settings.structure, count),
-        )
-        if hidden:
+        structure = self.settings.structure
+        if hidden := restart_layer(self.layout, structure, count):
             structure = structure.model_copy(update={"hidden": [hidden]})
         reborn = found(self.layout, structure, count, rng, self.settings.recurrent)
-        if hidden:
-            # The ids that splits of the next new links would have. Those numbers are then given to no link.
-            for ids in (reborn.nodes["id"], reborn.links["source"], reborn.links["target"]):
-                ids[ids >= self.layout.first_split] += self.mutator.next_innovation
-            self.mutator.next_innovation += hidden
+        # The layout has no ids for a restart's own layer.
+        for ids in (reborn.nodes["id"], reborn.links["source"], reborn.links["target"]):
+            ids[ids >= self.layout.first_split] += self.mutator.next_node_id - self.layout.first_split
+        self.mutator.reserve_nodes(hidden)
         reborn.links["weight"] = rng.standard_normal(len(reborn.links))
         # A first generation's link may have died out since, and come back under another number.
         reborn.links["innovation"] = UNNUMBERED

@@ -86,13 +86,12 @@ class Mending:
             return None
         first, end = script.starts[self._episode_of[child] :][:2]
         inputs, drives = script.inputs[first:end], script.drives[first:end]
-        # The id that a split of the next new link would have. That number is then given to no link.
-        node_id = layout.first_split + population.mutator.next_innovation
+        node_id = population.mutator.next_node_id
         moment = len(inputs) - int(self._leads[child])
         mutant = with_detector(genome, layout, node_id, switches, inputs, drives, moment, self._rng)
         if mutant is None or len(mutant.links) > structure.max_links:
             return None
-        population.mutator.next_innovation += 1
+        population.mutator.reserve_nodes(1)
         return mutant
 
     def _with_best_tries(self, genomes: Genomes, children: np.ndarray, tries: int) -> Genomes:

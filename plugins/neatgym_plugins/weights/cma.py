@@ -87,7 +87,7 @@ class Cma(neatgym.Weights):
         samples = state["samples"].reshape(brood.parents.size, -1)
         optimiser.tell(list(zip(samples, -brood.fitness, strict=True)))
         median = np.median(brood.fitness)
-        trend = neatgym.Trend(*state["trend"]).after(median, _LEAST_GAIN)
+        trend = self._trend().after(median, _LEAST_GAIN)
         state["trend"] = np.array(trend)
         # Each generation has its own seeds, so a search is judged by many.
         state["level"] = np.array(state["level"] + median * (trend.age + 1 > _JUDGED_FROM * self.span))
@@ -99,7 +99,7 @@ class Cma(neatgym.Weights):
 
     def nominee(self) -> int | None:
         """Under noise the centre of a search is better than any sample, but rarely scores best."""
-        age = neatgym.Trend(*self.state["trend"]).age
+        age = self._trend().age
         return 0 if self.span and age and age % _GENERATIONS_A_NOMINATION == 0 else None
 
     def _follow_up(self, genomes: neatgym.Genomes, optimiser: Any, rng: np.random.Generator) -> None:
@@ -125,7 +125,10 @@ class Cma(neatgym.Weights):
         return np.where(quiet_bias & (links["source"] == self.setup.layout.inputs), _QUIET_BIAS_SCALE, 1.0)
 
     def _has_stalled(self) -> bool:
-        return self.span == 0 and bool(0 < self.patience <= neatgym.Trend(*self.state["trend"]).waited)
+        return self.span == 0 and bool(0 < self.patience <= self._trend().waited)
+
+    def _trend(self) -> neatgym.Trend:
+        return neatgym.Trend(*self.state["trend"])
 
     def _begin(
         self, genomes: neatgym.Genomes, scales: np.ndarray, rng: np.random.Generator, centre: Any = 0.0
