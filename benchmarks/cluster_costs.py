@@ -18,7 +18,7 @@ import gymnasium
 import numpy as np
 
 import neatgym
-from neatgym.routes.workers import _cuts
+from neatgym.rollouts.workers import _cuts
 
 POPULATION, GENERATIONS = 150, 60
 EPISODE_SECONDS = (0.001, 0.01, 0.1, 1.0)

@@ -13,7 +13,7 @@ import numpy as np
 import rows
 
 import neatgym
-from neatgym.routes.arena import cores
+from neatgym.rollouts.runner import cores
 from neatgym_envs.mario import BUTTONS, BlindPlayer
 
 CORES = cores()

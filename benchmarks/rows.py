@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from neatgym.comparing.estimates import margin
+from neatgym.core.estimates import margin
 
 
 def main(description: str | None, *rows: Callable[[], None]) -> None:

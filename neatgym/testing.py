@@ -13,17 +13,25 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from neatgym.api import TaskLike, resume, train
-from neatgym.configuration import as_options, strategy_class
-from neatgym.errors import NeatgymError
-from neatgym.evolution import Evolution
-from neatgym.genetics.genomes import Genomes
-from neatgym.hookspecs import hookimpl
-from neatgym.loop.training import Run
-from neatgym.registry import SEAMS, Registry
-from neatgym.results import Result
-from neatgym.strategies import Brood, Episodes, Lab, Parents
-from neatgym.tasks import Table, Task
+from neatgym.core.errors import NeatgymError
+from neatgym.core.hooks import hookimpl
+from neatgym.core.state import copied
+from neatgym.evaluation.candidates import Candidates
+from neatgym.evaluation.fitness import Episodes
+from neatgym.evaluation.tasks import Task
+from neatgym.genomes.genomes import Genomes
+from neatgym.genomes.integrity import check_genomes
+from neatgym.rollouts.table import Table
+from neatgym.runs.api import TaskLike, resume, train
+from neatgym.runs.configuration import as_options, strategy_class
+from neatgym.runs.evolution import Evolution
+from neatgym.runs.loop import Run
+from neatgym.runs.registry import SEAMS, Registry
+from neatgym.runs.results import Result
+from neatgym.search.mutation import Offspring
+from neatgym.search.search import Search
+from neatgym.search.selection import Parents
+from neatgym.search.weights import Brood, Lab
 
 _GENERATIONS, _PAUSE = 6, 3
 _BRIEF: dict[str, Any] = {
@@ -49,6 +57,23 @@ _TOY = Task(
         _ROWS, Box(-1, 1, (2,)), lambda outputs: {"return": -np.abs(outputs - _ROWS[:, :2] ** 2).sum((1, 2))}
     )
 )
+
+
+def check_search(
+    search: Any, task: TaskLike = _TOY, *, plugins: Iterable[object] = (), **settings: Any
+) -> None:
+    """Its candidates are sound genomes, their ids are unique, and it passes `check_run`."""
+    with _as_failures():
+        check_run(task, search=_watched("search", search, _SearchWatch, plugins), plugins=plugins, **settings)
+
+
+def check_mutation(
+    mutation: Any, task: TaskLike = _TOY, *, plugins: Iterable[object] = (), **settings: Any
+) -> None:
+    """Before NEAT's own, it spares the elites, leaves sound genomes, and passes `check_run`."""
+    with _as_failures():
+        options = _watched("mutation", mutation, _MutationWatch, plugins)
+        check_run(task, mutations=[options, "neat"], plugins=plugins, **settings)
 
 
 def check_selection(
@@ -112,7 +137,7 @@ def check_run(task: TaskLike, *, plugins: Iterable[object] = (), **settings: Any
     with tempfile.TemporaryDirectory() as folder:
         settings["generations"] = _PAUSE
         train(task, out=folder, plugins=plugins, **settings)
-        strategies = {seam: settings[seam] for seam in SEAMS.keys() & settings.keys()}
+        strategies = {seam: settings[seam] for seam in settings.keys() & {*SEAMS, "mutations"}}
         result = resume(folder, task, plugins=[*plugins, resumed], generations=_GENERATIONS, **strategies)
     _require(
         _same(first.state, resumed.state),
@@ -128,8 +153,30 @@ class _Ending:
 
     @hookimpl
     def neatgym_run_end(self, run: Run, result: Result) -> None:
-        states = {seam: strategy.state for seam, strategy in run.strategies.items()}
-        self.state = run.history, run.population.genomes, states, result.policy.genome, result.test_returns
+        self.state = run.history, copied(run.save()), result.policy.genome, result.test_returns
+
+
+class _SearchWatch:
+    def ask(self: Any, rng: np.random.Generator) -> Candidates:
+        candidates = super().ask(rng)  # type: ignore[misc]
+        _require(isinstance(candidates, Candidates), "ask must return Candidates")
+        _require_sound(candidates.genomes, self.setup.layout, "ask gave")
+        ids = candidates.ids
+        _require(
+            ids is None or len(set(ids)) == candidates.genomes.size, "each candidate needs an id of its own"
+        )
+        return candidates
+
+
+class _MutationWatch:
+    def mutate(self: Any, offspring: Offspring, rng: np.random.Generator) -> Offspring:
+        before, elites = offspring.genomes.take(np.arange(offspring.elites)), np.arange(offspring.elites)
+        mutated = super().mutate(offspring, rng)  # type: ignore[misc]
+        if isinstance(mutated, Offspring):
+            _require(_same(before, mutated.genomes.take(elites)), "mutate changed an elite")
+            if mutated.genomes is offspring.genomes:
+                _require_sound(mutated.genomes, self.setup.layout, "mutate made")
+        return mutated
 
 
 class _SelectionWatch:
@@ -151,26 +198,26 @@ class _SelectionWatch:
 
 
 class _WeightsWatch:
-    def vary(self: Any, brood: Brood, rng: np.random.Generator) -> None:
-        parents, children, elites = *copy.deepcopy((brood.parents, brood.children)), range(brood.elites)
-        formulas = [self.describe(int(brood.fitter[elite])) for elite in elites]
-        super().vary(brood, rng)  # type: ignore[misc]
+    def vary(self: Any, brood: Brood, rng: np.random.Generator) -> Any:
+        parents, children = copy.deepcopy((brood.parents, brood.children))
+        type(self).inherited = [type(self).formulas[parent] for parent in brood.fitter[: brood.elites]]
+        returned = super().vary(brood, rng)  # type: ignore[misc]
         _require(_same(parents, brood.parents), "vary changed the parents")
         children.links["weight"][children.link_starts[brood.elites] :] = brood.weights
         _require(_same(children, brood.children), "vary changed an elite, or more than weights")
-        _require(formulas == [self.describe(elite) for elite in elites], "vary changed an elite's formula")
-        type(self).spared = brood.elites
+        return returned
 
-    def start(self: Any, genomes: Genomes, rng: np.random.Generator) -> None:
-        super().start(genomes, rng)  # type: ignore[misc]
-        type(self).spared = 0
-
-    def practise(self: Any, genomes: Genomes, lab: Lab) -> Genomes:
-        size, elites = genomes.size, np.arange(type(self).spared)
-        before, practised = genomes.take(elites), super().practise(genomes, lab)  # type: ignore[misc]
-        _require(practised.size == size, f"practise gave {practised.size} genomes for {size}")
-        _require(_same(before, practised.take(elites)), "practise changed an elite")
-        return practised
+    def develop(self: Any, candidates: Candidates, lab: Lab) -> Candidates:
+        size, elites, watch = candidates.genomes.size, np.arange(lab.elites), type(self)
+        before, developed = candidates.genomes.take(elites), super().develop(candidates, lab)  # type: ignore[misc]
+        _require(developed.genomes.size == size, f"develop gave {developed.genomes.size} genomes for {size}")
+        _require(_same(before, developed.genomes.take(elites)), "develop changed an elite")
+        watch.formulas = [*map(developed.formula, range(size))]
+        _require(
+            not lab.elites or watch.formulas[: lab.elites] == watch.inherited,
+            "vary changed an elite's formula",
+        )
+        return developed
 
 
 class _FitnessWatch:
@@ -185,6 +232,8 @@ def _watched(seam: str, given: Any, watch: type, plugins: Iterable[object]) -> d
     """The options of `given`, with a subclass of its own whose calls pass through `watch`."""
     options = as_options(given)
     strategy = strategy_class(Registry(plugins), seam, options.get("name"))
+    if seam == "weights" and issubclass(strategy, Search):
+        watch = _SearchWatch
     return options | {"name": type(strategy.__name__, (watch, strategy), {"__module__": __name__})}
 
 
@@ -205,6 +254,13 @@ def _as_failures(circumstances: str = "") -> Iterator[None]:
         raise AssertionError(f"{circumstances}{error}") from error
 
 
+def _require_sound(genomes: Genomes, layout: Any, culprit: str) -> None:
+    try:
+        check_genomes(genomes, layout)
+    except ValueError as fault:
+        raise AssertionError(f"{culprit} {fault}") from None
+
+
 def _require(kept: object, broken_promise: str) -> None:
     if not kept:
         raise AssertionError(broken_promise)
@@ -217,4 +273,4 @@ def _same(one: Any, other: Any) -> bool:
         return len(one) == len(other) and all(map(_same, one, other))
     if isinstance(one, np.ndarray | np.generic):
         return np.array_equal(one, other, equal_nan=one.dtype.kind == "f")
-    return bool(one == other)
+    return bool(one == other or (one != one and other != other))

@@ -17,7 +17,7 @@ import pytest
 
 import neatgym
 from neatgym.cli import main
-from neatgym.routes import cluster as cluster_route
+from neatgym.rollouts import cluster as cluster_route
 from showcase import CARTPOLE, Tell, Trap, Walk, train
 
 

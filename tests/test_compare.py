@@ -11,7 +11,7 @@ import pytest
 
 import neatgym
 from neatgym.cli import main
-from neatgym.comparing.estimates import margin, mean_of, rate_of
+from neatgym.core.estimates import margin, mean_of, rate_of
 from neatgym_plugins.selection.truncation import Truncation
 
 QUICK = {"population": 20, "generations": 3, "seeds": 2}

@@ -9,7 +9,7 @@ import pytest
 
 import neatgym
 from neatgym.cli import main
-from neatgym.settings import Settings, Structure
+from neatgym.core.settings import Settings, Structure
 
 ROOT = Path(__file__).parents[1]
 # The plugin guide needs its package installed, and has a test of its own.

@@ -17,11 +17,11 @@ from hypothesis import strategies as st
 
 import neatgym
 from neatgym.cli import main
-from neatgym.genetics.genomes import LINK, NODE, Genomes
-from neatgym.neural import spaces
-from neatgym.neural.activation import ACTIVATIONS
-from neatgym.neural.interface import Interface
-from neatgym.policy import Origin
+from neatgym.genomes.genomes import LINK, NODE, Genomes
+from neatgym.networks import spaces
+from neatgym.networks.activation import ACTIVATIONS
+from neatgym.networks.interface import Interface
+from neatgym.networks.policy import Origin
 from showcase import CARTPOLE, HOSTILE, train
 
 LEAVES = [

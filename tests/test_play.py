@@ -13,8 +13,8 @@ from PIL import Image, ImageSequence
 
 import neatgym
 from neatgym.cli import main
-from neatgym.showing import staging, window
-from neatgym.showing.video import write_mp4
+from neatgym.output.showing import staging, window
+from neatgym.output.showing.video import write_mp4
 from showcase import Walk, command, train
 
 

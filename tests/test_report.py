@@ -17,7 +17,7 @@ from PIL import Image
 
 import neatgym
 from neatgym.cli import main
-from neatgym.showing.charts import Series, line_chart
+from neatgym.output.showing.charts import Series, line_chart
 from showcase import CARTPOLE, HOSTILE, Walk, command, train
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)

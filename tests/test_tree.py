@@ -9,15 +9,15 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, MultiBinary
+from neatgym.genomes.detectors import with_detector
 
 import neatgym
-from neatgym.genetics.detectors import with_detector
-from neatgym.genetics.layout import Layout, found
-from neatgym.neural import networks
-from neatgym.neural.expression import express
-from neatgym.neural.interface import Interface
-from neatgym.routes.arena import Arena
-from neatgym.routes.jobs import Start
+from neatgym.genomes.layout import Layout, found
+from neatgym.networks import networks
+from neatgym.networks.expression import express
+from neatgym.networks.interface import Interface
+from neatgym.rollouts.jobs import Start
+from neatgym.rollouts.runner import Arena
 
 SIGHT = 12
 
@@ -109,13 +109,15 @@ def test_outcomes_are_those_of_the_plain_route(env, threads, megabytes):
     with arena_for(env, threads, megabytes) as tree, arena_for(env, megabytes=None) as plain:
         assert (tree.route, plain.route) == ("tree", "plain")
         for seed, max_steps in [(0, None), (1, 9), (0, None), (2, None), (1, None)]:
-            wiring = random_networks(12, seed, neatgym.Plasticity(0.05) if seed else None)
-            ours, theirs = (arena.play(wiring, starts, max_steps, watching=True) for arena in (tree, plain))
+            phenotypes = random_networks(12, seed, neatgym.Plasticity(0.05) if seed else None)
+            ours, theirs = (
+                arena.play(phenotypes, starts, max_steps, watching=True) for arena in (tree, plain)
+            )
             np.testing.assert_equal(ours.episodes, theirs.episodes)
             np.testing.assert_equal(ours.quiet, theirs.quiet)
-            used = len(starts) * wiring.synapse_starts[-1]
+            used = len(starts) * phenotypes.synapse_starts[-1]
             assert ours.synapses[:used].tolist() == theirs.synapses[:used].tolist()
-            np.testing.assert_equal(tree.trace(wiring, starts[1]), plain.trace(wiring, starts[1]))
+            np.testing.assert_equal(tree.trace(phenotypes, starts[1]), plain.trace(phenotypes, starts[1]))
         assert tree.steps == plain.steps
 
 
@@ -140,7 +142,7 @@ def test_actions_with_the_same_effect_share_a_path():
 
 
 def test_threads_work_at_once_and_emulate_no_step_twice():
-    workers, wiring = set(), networks.take(random_networks(8), np.arange(8).repeat(4))
+    workers, phenotypes = set(), networks.take(random_networks(8), np.arange(8).repeat(4))
 
     def slow(env):
         workers.add(threading.get_ident())
@@ -148,7 +150,7 @@ def test_threads_work_at_once_and_emulate_no_step_twice():
 
     with arena_for() as alone, arena_for(threads=4, before_step=slow) as together:
         for arena in (alone, together):
-            arena.play(wiring, [Start(0)])
+            arena.play(phenotypes, [Start(0)])
         assert together.tree.steps_emulated == alone.tree.steps_emulated
     assert len(workers) > 1
 
@@ -180,12 +182,12 @@ def test_an_error_or_ctrl_c_ends_the_batch_and_the_route_still_works(threads, er
                 raise error
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    wiring, handler = random_networks(20), signal.signal(signal.SIGINT, signal.default_int_handler)
+    phenotypes, handler = random_networks(20), signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with arena_for(threads=threads, before_step=fail_once) as arena, arena_for(megabytes=None) as plain:
             with pytest.raises(error):
-                arena.play(wiring, [Start(0)])
-            np.testing.assert_equal(*(each.play(wiring, [Start(0)]).episodes for each in (arena, plain)))
+                arena.play(phenotypes, [Start(0)])
+            np.testing.assert_equal(*(each.play(phenotypes, [Start(0)]).episodes for each in (arena, plain)))
     finally:
         signal.signal(signal.SIGINT, handler)
     assert threading.active_count() <= alive
@@ -210,9 +212,9 @@ def test_a_snapshot_of_unknown_size_is_refused():
 
 
 def test_a_function_that_always_returns_one_env_gets_one_thread():
-    env, wiring = Hurdles(), random_networks(20)
+    env, phenotypes = Hurdles(), random_networks(20)
     with arena_for(lambda: env, threads=4) as shared, arena_for(megabytes=None) as plain:
-        np.testing.assert_equal(*(each.play(wiring, [Start(0)]).episodes for each in (shared, plain)))
+        np.testing.assert_equal(*(each.play(phenotypes, [Start(0)]).episodes for each in (shared, plain)))
 
 
 SMALL = {"deterministic": True, "seed": 0, "population": 16, "generations": 6}

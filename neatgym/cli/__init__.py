@@ -1,12 +1,13 @@
 """The `neatgym` command."""
 
 import gc
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
 
 from neatgym.cli.arguments import parser
-from neatgym.errors import NeatgymError
+from neatgym.core.errors import NeatgymError
 
 USER_ERROR, INTERRUPTED = 2, 130
 _COMMANDS = {
@@ -33,6 +34,10 @@ def run() -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # A Windows code page lacks most symbols.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     arguments = vars(parser().parse_args(argv))
     # As under `python -m`, so that `module:id` and `--plugin MODULE` find the user's modules.
     sys.path.append("")

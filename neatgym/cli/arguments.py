@@ -5,6 +5,7 @@ import tomllib
 from typing import Any
 
 _SEAMS = {
+    "search": "what proposes each generation",
     "weights": "what sets the weights",
     "selection": "who survives and who mates",
     "fitness": "how episodes are scored",
@@ -51,6 +52,9 @@ def parser() -> argparse.ArgumentParser:
     )
     for seam, meaning in _SEAMS.items():
         train.add_argument(f"--{seam}", metavar="NAME", help=meaning)
+    train.add_argument(
+        "--mutations", metavar="A,B", help="the structural mutations, in order (default: neat)"
+    )
     add_set(train, "any setting, such as episodes=3 or env.length=0.5")
 
     resume = command(

@@ -7,7 +7,7 @@ from typing import Any
 
 import neatgym
 from neatgym.cli.options import Assignments, claimed_folder, settings_from
-from neatgym.errors import NeatgymError
+from neatgym.core.errors import NeatgymError
 
 
 def compare(

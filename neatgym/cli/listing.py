@@ -15,4 +15,5 @@ def list_names(plugins: Sequence[str] = ()) -> None:
             print(f"  {name:<25} {summary.partition(chr(10))[0]}".rstrip())
             for option, field in getattr(entry, "model_fields", {}).items():
                 default = field.get_default(call_default_factory=True)
-                print(f"      {kind}.{option} = {json.dumps(default, default=str)}")
+                table = "structure" if kind == "mutation" else kind
+                print(f"      {table}.{option} = {json.dumps(default, default=str)}")

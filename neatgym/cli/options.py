@@ -5,12 +5,13 @@ import itertools
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from neatgym.configuration import merged
-from neatgym.errors import NeatgymError, unknown
+from neatgym.core.errors import NeatgymError, unknown
+from neatgym.runs.configuration import merged
 
 Assignments = Sequence[dict[str, Any]]
 
@@ -70,4 +71,11 @@ def command_tail(run: Path | None, env_id: str | None, plugins: Sequence[str]) -
     """The arguments with which another command can open a run. A module that a file names isn't imported."""
     module = (env_id or "").rpartition(":")[0]
     needed = [word for plugin in dict.fromkeys([*plugins, module]) if plugin for word in ("--plugin", plugin)]
-    return shlex.join([str(run), *needed])
+    return " ".join(map(quoted, [str(run), *needed]))
+
+
+def quoted(word: str) -> str:
+    """For this system's shell. Both of Windows' take double quotes, which none of its paths can hold."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    return word if re.fullmatch(r"[\w./\\:-]+", word) else '"{}"'.format(word.replace('"', '""'))

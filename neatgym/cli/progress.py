@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 from numba.core import event
 
 from neatgym.cli.options import command_tail
-from neatgym.hookspecs import hookimpl
+from neatgym.core.hooks import hookimpl
+from neatgym.core.settings import Settings
+from neatgym.runs.registry import SEAMS
 
 if TYPE_CHECKING:
-    from neatgym.loop.training import Run
-    from neatgym.results import Generation
+    from neatgym.evaluation.history import Generation
+    from neatgym.runs.loop import Run
 
 _SECONDS_BETWEEN_LINES = 2.0
 _SPARKS = "▁▂▃▄▅▆▇█"
@@ -54,16 +56,17 @@ class Progress:
     def __exit__(self, kind: object, *error: object) -> None:
         self._stack.close()
         if kind is KeyboardInterrupt and self._run is not None:
-            arguments = command_tail(self._run.folder, self._run.settings.task, self._plugins)
+            arguments = command_tail(self._run.folder, self._run.setup.origin.task, self._plugins)
             print(f"Go on with: neatgym resume {arguments}", file=sys.stderr)
 
     @hookimpl(trylast=True)
     def neatgym_run_start(self, run: "Run") -> None:
         self._run, settings = run, run.settings
-        names = ", ".join(f"{seam} {getattr(settings, seam)['name']}" for seam in run.strategies)
-        print(
-            f"{settings.task} on the {run.arena.route} route: {names}, seed {settings.seed}", file=sys.stderr
+        assert isinstance(settings, Settings)
+        names = ", ".join(
+            f"{seam} {options['name']}" for seam in SEAMS if (options := getattr(settings, seam))
         )
+        print(f"{settings.task} on the {run.route} route: {names}, seed {settings.seed}", file=sys.stderr)
         if sys.stderr.isatty():
             from rich.console import Console
             from rich.live import Live

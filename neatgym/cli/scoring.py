@@ -7,6 +7,7 @@ from typing import Any
 
 import neatgym
 from neatgym.cli.options import Assignments, env_keywords
+from neatgym.core.estimates import interval_of
 
 
 def counted(count: int, noun: str) -> str:
@@ -15,7 +16,9 @@ def counted(count: int, noun: str) -> str:
 
 def described(returns: list[float]) -> str:
     spread = f", from {min(returns):,.6g} to {max(returns):,.6g}" if len(returns) > 1 else ""
-    return f"mean return {statistics.fmean(returns):,.6g} over {counted(len(returns), 'episode')}{spread}"
+    interval = " (95% interval {:,.6g} to {:,.6g})".format(*ends) if (ends := interval_of(returns)) else ""
+    episodes = counted(len(returns), "episode")
+    return f"mean return {statistics.fmean(returns):,.6g}{interval} over {episodes}{spread}"
 
 
 def evaluate(policy: str, assignments: Assignments = (), as_json: bool = False, **match: Any) -> None:

@@ -1,11 +1,10 @@
 """The commands that show a policy, or hand it on."""
 
-import shlex
 from collections.abc import Sequence
 from typing import Any
 
 import neatgym
-from neatgym.cli.options import Assignments, env_keywords
+from neatgym.cli.options import Assignments, env_keywords, quoted
 
 
 def play(policy: str, record: str | None = None, assignments: Assignments = (), **options: Any) -> None:
@@ -15,7 +14,7 @@ def play(policy: str, record: str | None = None, assignments: Assignments = (), 
         f"{extent}: return {watched.total_reward:,.6g} in {watched.steps:,} steps, {watched.seconds:.1f} s."
     )
     if record is not None:
-        print(f"Wrote {shlex.quote(record)}." + ("" if watched.ended else " --seconds sets the length."))
+        print(f"Wrote {quoted(record)}." + ("" if watched.ended else " --seconds sets the length."))
 
 
 def report(run: str, plugins: Sequence[str] = ()) -> None:

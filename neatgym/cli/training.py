@@ -9,9 +9,9 @@ import neatgym
 from neatgym.cli.options import Assignments, claimed_folder, command_tail, settings_from
 from neatgym.cli.progress import Progress
 from neatgym.cli.scoring import counted, described
-from neatgym.errors import NeatgymError
-from neatgym.results import Result
-from neatgym.storage.run_folder import REPORT
+from neatgym.core.errors import NeatgymError
+from neatgym.runs.results import Result
+from neatgym.runs.run_folder import REPORT
 
 
 def train(
@@ -48,8 +48,13 @@ def _print_result(result: Result, plugins: Sequence[str], as_json: bool) -> None
         f"{result.evaluations:,} evaluations and {result.steps:,} steps, in {result.seconds:.1f} s."
     )
     policy = result.policy
+    best = (
+        "Time ran out in the first generation"
+        if result.best_fitness is None
+        else f"Best fitness in any generation: {result.best_fitness:,.6g}"
+    )
     print(
-        f"Best fitness in any generation: {result.best_fitness:,.6g}. The champion: "
+        f"{best}. The champion: "
         f"{counted(len(policy.hidden_nodes), 'hidden node')}, {counted(policy.link_count, 'link')}."
     )
     if policy.formula:
@@ -60,6 +65,6 @@ def _print_result(result: Result, plugins: Sequence[str], as_json: bool) -> None
     arguments = command_tail(result.run, policy.origin.env_id, plugins)
     print(f"Score it with: neatgym eval {arguments}")
     if not result.solved:
-        print(f"Go on with: neatgym resume {arguments} --generations {2 * result.generations}")
+        print(f"Go on with: neatgym resume {arguments} --generations {max(1, 2 * result.generations)}")
     if result.route != "table":
         print(f"Watch it with: neatgym play {arguments}")

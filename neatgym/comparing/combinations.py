@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from neatgym.configuration import as_options, name_of, strategy_class
-from neatgym.errors import NeatgymError, unknown
-from neatgym.registry import Registry
-from neatgym.settings import validated
+from neatgym.core.errors import NeatgymError, unknown
+from neatgym.core.settings import validated
+from neatgym.runs.configuration import as_options, name_of, strategy_class
+from neatgym.runs.registry import Registry
 
 Options = dict[str, Any]
 

@@ -9,18 +9,19 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from neatgym.api import PathLike, TaskLike, train
 from neatgym.comparing.combinations import combinations
 from neatgym.comparing.standings import Attempt, Comparison, Standing, printable
-from neatgym.errors import NeatgymError
-from neatgym.hookspecs import hookimpl
-from neatgym.loop.training import Run
-from neatgym.registry import Registry
-from neatgym.results import Generation, Result
-from neatgym.settings import Model, Settings, validated
-from neatgym.storage import run_folder
+from neatgym.core.errors import NeatgymError
+from neatgym.core.hooks import hookimpl
+from neatgym.core.settings import Model, Settings, validated
+from neatgym.evaluation.history import Generation
+from neatgym.runs import run_folder
+from neatgym.runs.api import PathLike, TaskLike, train
+from neatgym.runs.loop import Run
+from neatgym.runs.registry import Registry
+from neatgym.runs.results import Result
 
-_SEAMS = ("weights", "selection", "fitness")
+_SEAMS = ("search", "weights", "selection", "fitness")
 """In the order of a row's label."""
 _UNTIMED = {"minutes": None, "stop_when_solved": False, "test_episodes": 1}
 _TINY = {"generations": 3, "max_steps": 2}
@@ -40,7 +41,7 @@ class _Curve:
 
     @hookimpl
     def neatgym_generation_end(self, run: Run, generation: Generation) -> None:
-        self.points.append((generation.evaluations, run.judge.champions[-1].episodes["return"].mean()))
+        self.points.append((generation.evaluations, run.champions.current.episodes["return"].mean()))
 
 
 def compare(
@@ -53,7 +54,7 @@ def compare(
     progress: Callable[[str], object] = lambda line: None,
     **settings: Any,
 ) -> Comparison:
-    """Train every combination of the listed `weights`, `selection` and `fitness` on `seeds` seeds.
+    """Train every combination of the listed `search`, `weights`, `selection` and `fitness` on `seeds` seeds.
 
     Each is a list of what `train` takes, or `{"name": [...], **options}`, whose options go to the strategies
     that have them. The other keywords are those of `train`. `seed` is the first seed, files are written only
@@ -85,7 +86,7 @@ def compare(
         for number in range(span.seed, span.seed + span.seeds):
             for row in comparison.rows:
                 _attempt(row, trainers[row.label], number, loaded)
-                progress(printable(f"{row.label}, seed {number}: {_outcome(row.runs[-1])}"))
+                progress(printable(f"{row.label}, seed {number}: {_outcome(row.runs[-1], row.has_goal)}"))
     return comparison
 
 
@@ -94,12 +95,12 @@ def _rehearsed(trainers: dict[str, _Trainer]) -> Comparison:
     comparison = Comparison("", [], {})
     for label, trainer in trainers.items():
         try:
-            settings = _rehearse(trainer).settings
+            result = _rehearse(trainer)
         except NeatgymError as error:
             comparison.refused[label] = str(error)
         else:
-            comparison.task = settings.task
-            comparison.rows.append(Standing(label, {seam: getattr(settings, seam) for seam in _SEAMS}))
+            comparison.task = result.settings.task
+            comparison.rows.append(Standing(label, {seam: getattr(result.settings, seam) for seam in _SEAMS}))
     if not comparison.rows:
         raise NeatgymError("; ".join(dict.fromkeys(comparison.refused.values())))
     return comparison
@@ -121,13 +122,15 @@ def _attempt(row: Standing, trainer: _Trainer, seed: int, plugins: list[Any]) ->
         # One run's error must not cost the results of all the others.
         row.runs.append(Attempt(seed, error=f"{type(error).__name__}: {error}"))
         return
-    row.curves.append(np.array(curve.points))
+    row.has_goal = result.has_goal
+    if curve.points:
+        row.curves.append(np.array(curve.points))
     costs = result.evaluations, result.steps, result.seconds
     row.runs.append(Attempt(seed, result.solved, *costs, result.test_mean))
 
 
-def _outcome(run: Attempt) -> str:
-    verdict = "solved" if run.solved else "unsolved"
+def _outcome(run: Attempt, has_goal: bool) -> str:
+    verdict = "solved" if run.solved else "unsolved" if has_goal else "stopped"
     return run.error or f"{verdict} after {run.evaluations:,} evaluations, in {run.seconds:.1f} s"
 
 

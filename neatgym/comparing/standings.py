@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from neatgym.comparing.estimates import CONFIDENCE, Estimate, margin, mean_of, rate_of
-from neatgym.showing.charts import Series, line_chart
-from neatgym.storage.files import write_text
+from neatgym.core.estimates import CONFIDENCE, Estimate, margin, mean_of, rate_of
+from neatgym.core.files import write_text
+from neatgym.output.showing.charts import Series, line_chart
 
 _COSTS = ("evaluations", "steps", "seconds")
 _CURVE_POINTS = 200
@@ -37,6 +37,8 @@ class Standing:
     label: str
     settings: dict[str, Any]
     """The name and the options of each of its strategies."""
+    has_goal: bool = True
+    """Whether the task has a test of "solved". Without one there is no success to count."""
     runs: list[Attempt] = field(default_factory=list)
     curves: list[np.ndarray] = field(default_factory=list, repr=False)
     """For each run without an error, rows of evaluations so far and the champion's mean return."""
@@ -49,7 +51,7 @@ class Standing:
     def estimates(self) -> dict[str, Estimate | None]:
         """A run that stayed unsolved counts with all that it spent."""
         return {
-            "success": rate_of(self.solved, len(self.runs)),
+            **({"success": rate_of(self.solved, len(self.runs))} if self.has_goal else {}),
             **{name: mean_of(self._measured(name), least=0) for name in _COSTS},
             "test_score": mean_of(self._measured("test_score")),
         }
@@ -71,7 +73,8 @@ class Comparison:
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""
         rows = [
-            {"label": row.label, **row.settings, "solved": row.solved, "failed": len(row.runs) - row.solved}
+            {"label": row.label, **row.settings}
+            | ({"solved": row.solved, "failed": len(row.runs) - row.solved} if row.has_goal else {})
             | {name: estimate and estimate._asdict() for name, estimate in row.estimates.items()}
             | {"runs": [run._asdict() for run in row.runs]}
             for row in self.rows
@@ -80,7 +83,11 @@ class Comparison:
         return {"task": self.task, "rows": rows, "refused": self.refused, "folder": folder}
 
     def __str__(self) -> str:
-        cells = [["combination", "solved", "success", *_COSTS, "test score"], *map(_cells, self.rows)]
+        success = ("solved", "success") * all(row.has_goal for row in self.rows)
+        cells = [
+            ["combination", *success, *_COSTS, "test score"],
+            *(_cells(row, bool(success)) for row in self.rows),
+        ]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
         lines += ["", f"Means over the seeds, with {CONFIDENCE:.0%} confidence intervals."]
@@ -117,10 +124,10 @@ def _inert(cell: object) -> object:
     return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _cells(row: Standing) -> list[str]:
-    estimates = row.estimates
-    success = "{:.0%} ({:.0%} to {:.0%})".format(*estimates.pop("success") or ())
-    return [row.label, f"{row.solved}/{len(row.runs)}", success, *map(_written, estimates.values())]
+def _cells(row: Standing, with_success: bool) -> list[str]:
+    rate = "{:.0%} ({:.0%} to {:.0%})".format(*rate_of(row.solved, len(row.runs)))
+    figures = (_written(estimate) for name, estimate in row.estimates.items() if name != "success")
+    return [row.label, *(f"{row.solved}/{len(row.runs)}", rate) * with_success, *figures]
 
 
 def _written(estimate: Estimate | None) -> str:
@@ -137,7 +144,7 @@ def _written(estimate: Estimate | None) -> str:
 def _notes(row: Standing) -> list[str]:
     errors, total = [run for run in row.runs if run.error], len(row.runs)
     notes = []
-    if unsolved := total - row.solved - len(errors):
+    if row.has_goal and (unsolved := total - row.solved - len(errors)):
         notes.append(
             f"{row.label}: {unsolved} of {total} runs failed to solve the task. "
             "They count with all that they spent, so solving it costs more than is shown."

@@ -1,18 +1,23 @@
 """The strategies and tasks that ship with neatgym. They are found and registered as any plugin is."""
 
 import neatgym
+from neatgym_plugins import reports
 from neatgym_plugins.fitness.gruau import Gruau
 from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.fitness.novelty import Novelty
 from neatgym_plugins.fitness.objectives import Objectives
 from neatgym_plugins.fitness.reward import Reward
+from neatgym_plugins.mutations.modules import Duplication
+from neatgym_plugins.mutations.pruning import Pruning
+from neatgym_plugins.mutations.sensors import Sensors
+from neatgym_plugins.search import map_elites
+from neatgym_plugins.search.cma import Cma
+from neatgym_plugins.selection import nsga2
 from neatgym_plugins.selection.frontier import Frontier
-from neatgym_plugins.selection.nsga2 import Nsga2
 from neatgym_plugins.selection.species import Species
 from neatgym_plugins.selection.tournament import Tournament
 from neatgym_plugins.selection.truncation import Truncation
 from neatgym_plugins.tasks import mario, maze, mspacman, poles, xor
-from neatgym_plugins.weights.cma import Cma
 from neatgym_plugins.weights.cppn import Cppn
 from neatgym_plugins.weights.gp import GeneticProgram
 from neatgym_plugins.weights.hebb import Hebb
@@ -22,11 +27,20 @@ from neatgym_plugins.weights.neat import Neat
 
 @neatgym.hookimpl
 def neatgym_register(registry: neatgym.Registry) -> None:
+    registry.search("genetic", neatgym.GeneticSearch)
+    registry.search("map-elites", map_elites.MapElites)
+    registry.search("cma", Cma)
+
+    registry.mutation("prune", Pruning)
+    registry.mutation("duplicate", Duplication)
+    registry.mutation("sensors", Sensors)
+    registry.mutation("neat", neatgym.NeatMutation)
+
     registry.selection("species", Species)
     registry.selection("tournament", Tournament)
     registry.selection("truncation", Truncation)
     registry.selection("frontier", Frontier)
-    registry.selection("nsga2", Nsga2)
+    registry.selection("nsga2", nsga2.Nsga2)
 
     registry.weights("neat", Neat)
     registry.weights("hebb", Hebb)
@@ -53,3 +67,6 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("mspacman-modules", mspacman.MSPACMAN_MODULES)
     registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)
     registry.task("xor", xor.XOR)
+
+    for observer in (nsga2, map_elites, reports):
+        registry.observer(observer)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import neatgym
 import reference
-from neatgym.genetics.crossover import Matings, cross
-from neatgym.genetics.integrity import check_genomes
+from neatgym.genomes.crossover import Matings, cross
+from neatgym.genomes.integrity import check_genomes
 from reference import LAYOUT, Genome, Link, pack, unpack
 
 OUTPUTS = dict.fromkeys([4, 5], "tanh")

@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
+from neatgym.genomes.modules import with_duplicates
 
 import neatgym
 from core.toys import Toy, train
-from neatgym.genetics.integrity import check_genomes
-from neatgym.genetics.modules import with_duplicates
+from neatgym.genomes.integrity import check_genomes
 from neatgym.testing import check_run
 
 DUPLICATING = {"modules": 3, "duplicate_module": 0.1, "add_node": 0.5}

@@ -5,9 +5,9 @@ import pytest
 
 import neatgym
 from neatgym import Layout, Structure
-from neatgym.genetics.integrity import check_genomes
-from neatgym.genetics.layout import found
-from neatgym.genetics.mutation import Mutator, Sensors
+from neatgym.genomes.integrity import check_genomes
+from neatgym.genomes.layout import found
+from neatgym.genomes.mutation import Mutator, Sensors
 from reference import Link, unpack
 
 RATES = ("add_link", "add_node", "remove_link", "remove_node", "toggle_link", "change_activation")

@@ -37,7 +37,7 @@ def command(plugin, task, *options, folder):
 
 KILLER = """
 import os, signal
-import neatgym.storage.run_folder
+import neatgym.runs.run_folder
 
 neatgym.storage.run_folder._LEAST_SECONDS_BETWEEN_SAVES = 0
 neatgym.storage.run_folder._MOST_TIME_SPENT_SAVING = float("inf")

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import neatgym
-from neatgym.genetics import pruning
-from neatgym.genetics.integrity import check_genomes
+from neatgym.genomes import pruning
+from neatgym.genomes.integrity import check_genomes
 from neatgym.testing import check_run
 
 
@@ -28,7 +28,10 @@ def test_losing_idle_genes_changes_no_output_and_spares_the_elites(seed, monkeyp
     check_genomes(lean, population.layout)
     before, after = (neatgym.Networks(each, population.layout) for each in (genomes, lean))
     assert after.activate(rows).tolist() == before.activate(rows).tolist()
-    assert lean.link_counts.tolist() == [*genomes.link_counts[:3], *np.diff(before.wiring.synapse_starts)[3:]]
+    assert lean.link_counts.tolist() == [
+        *genomes.link_counts[:3],
+        *np.diff(before.phenotypes.synapse_starts)[3:],
+    ]
     assert len(lean.nodes) < len(genomes.nodes)
 
 

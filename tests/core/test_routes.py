@@ -8,7 +8,7 @@ from gymnasium.wrappers import TransformReward
 
 import neatgym
 from core.toys import CARTPOLE, Toy, Witness, outcome, play, train
-from neatgym.routes.arena import STEPS_WITHOUT_LIMIT
+from neatgym.rollouts.runner import STEPS_WITHOUT_LIMIT
 from neatgym_envs.cartpole import CartPole
 
 

@@ -15,7 +15,7 @@ import pytest
 import neatgym
 from core.toys import Toy, outcome, train
 from neatgym import NeatgymError, configuration
-from neatgym.storage import run_folder
+from neatgym.runs import run_folder
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import neatgym
-from neatgym.genetics.integrity import check_genomes
+from neatgym.genomes.integrity import check_genomes
 from neatgym_plugins.selection.species import Species
 
 

@@ -30,7 +30,7 @@ class Novelty(neatgym.Fitness):
             infos = [name for name in episodes if name not in ("return", "steps")]
             self.state["names"] = np.array(self.behaviour or infos or [*episodes])
             # Reading a name that no episode has is an error, which lists those that exist.
-            episodes = {name: episodes[name] for name in [*self.behaviour, *episodes]}
+            episodes = neatgym.Episodes({name: episodes[name] for name in [*self.behaviour, *episodes]})
         # An info may lack a number in some episodes, or in a whole generation.
         nothing = np.zeros_like(episodes["steps"])
         columns = (episodes.get(name, nothing) for name in self.state["names"].tolist())
@@ -47,6 +47,14 @@ class Novelty(neatgym.Fitness):
         newcomers = points[(-novelty).argsort(kind="stable")[: self.added]]
         self.state["archive"] = np.vstack([archive, newcomers])[-self.archive :]
         return novelty
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        super().load(saved)
+        if "archive" in saved:
+            archive = neatgym.saved_array(saved, "archive", np.float64, None, None)
+            neatgym.require(np.isfinite(archive).all(), "its archive of behaviours isn't finite")
+        if "names" in saved:
+            neatgym.saved_array(saved, "names", str, None)
 
     def merit(self, episodes: neatgym.Episodes) -> np.ndarray:
         return episodes["return"].mean(axis=1)

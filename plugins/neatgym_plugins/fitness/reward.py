@@ -18,11 +18,6 @@ class Reward(neatgym.Fitness):
     """After so many, the bonus ends."""
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
-        if self.bonus_generations:
-            self.state["generations"] = np.array(self.state.get("generations", 0) + 1)
-        return self.merit(episodes)
-
-    def merit(self, episodes: neatgym.Episodes) -> np.ndarray:
-        ended = self.state.get("generations", 0) > (self.bonus_generations or math.inf)
+        ended = episodes.generation >= (self.bonus_generations or math.inf)
         bonuses = [] if ended else [factor * episodes[name] for name, factor in self.bonus.items()]
         return self.scale * sum(bonuses, episodes["return"]).mean(axis=1)

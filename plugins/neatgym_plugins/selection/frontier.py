@@ -1,6 +1,7 @@
 """For tasks in which fitness is how far one gets, and the furthest may stand at a dead end."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -35,6 +36,12 @@ class Frontier(neatgym.Selection):
         chances = np.exp(-levels / reach) / np.bincount(levels)[levels]
         parents = rng.choice(genomes.size, genomes.size - len(elites), p=chances / chances.sum())
         return neatgym.Parents(elites, parents, parents)
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        super().load(saved)
+        if saved:
+            progress = neatgym.saved_array(saved, "progress", np.float64, 2)
+            neatgym.require(np.isfinite(progress).all() and progress[1] >= 0, "its frontier is unsound")
 
     def _stalled(self, best: float) -> float:
         """Generations since the best fitness last rose by more than a level."""

@@ -1,5 +1,6 @@
 """Deb's NSGA-II, with which MM-NEAT selects."""
 
+from collections.abc import Iterator
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -49,3 +50,21 @@ def crowding_distances(scores: np.ndarray, ranks: np.ndarray) -> np.ndarray:
         gaps[firsts] = gaps[lasts] = np.inf
         distances[order] += gaps / np.where(spans > 0, spans, 1)
     return distances
+
+
+@neatgym.hookimpl
+def neatgym_charts(stored: neatgym.StoredRun) -> Iterator[tuple[str, str]]:
+    """The first objective against each other one."""
+    if len(stored.objectives) < 2:
+        return
+    scores = np.column_stack([*stored.objectives.values()])
+    scores = scores[scores[:, 0].argsort()]
+    best = neatgym.pareto_ranks(scores) == 0
+    groups = {"on the front": scores[best], "dominated": scores[~best]}
+    first, *others = stored.objectives
+    for column, name in enumerate(others, 1):
+        dots = [
+            neatgym.charts.Series(label, rows[:, 0], rows[:, column], joined=False)
+            for label, rows in groups.items()
+        ]
+        yield "Pareto front of the last generation", neatgym.charts.line_chart(dots, first, name)

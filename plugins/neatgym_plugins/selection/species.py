@@ -1,6 +1,7 @@
 """NEAT's selection: similar genomes compete among themselves, so that new structure has time to pay off."""
 
-from typing import Annotated
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -35,6 +36,16 @@ class Species(neatgym.Selection):
     progress: neatgym.Share = 0.04
     refuge: Annotated[float, Field(ge=0, le=0.9)] = 0.2
 
+    def nominate(self, fitness: np.ndarray) -> Sequence[int]:
+        """After a restart the best genome is mostly in the refuge, so the new search's best is put forward
+        too.
+        """
+        if not self.state or self.state["species"].min() != REFUGE:
+            return ()
+        ranking = fitness.argsort(kind="stable")[::-1]
+        searching = ranking[self.state["species"][ranking] != REFUGE]
+        return () if self._trend_after(fitness, searching) is None else [int(searching[0])]
+
     def select(
         self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator
     ) -> neatgym.Parents:
@@ -42,25 +53,46 @@ class Species(neatgym.Selection):
         # Best first. On a tie the child goes before the elite, so that a plateau is crossed by drift.
         ranking = fitness.argsort(kind="stable")[::-1]
         searching = ranking[species[ranking] != REFUGE]
-        if self._has_stalled(fitness[searching[: len(fitness) // 8]]):
+        trend = self._trend_after(fitness, searching)
+        self.state["trend"] = np.array(trend or neatgym.Trend())
+        if trend is None:
             return self._restart(ranking, species, rng)
         sizes, leader = np.bincount(species, minlength=len(self.state["best"])), species[searching[0]]
         sheltered = self._refuge_places(len(fitness)) if sizes[REFUGE] else 0
         claims = self._claims(fitness[searching[::-1]], species[searching[::-1]], sizes, leader)
         places = _apportion(claims, len(fitness) - sheltered, leader)
         places[REFUGE] = sheltered
-        parents = self._mate(ranking, species, places, leader, rng)
-        return parents._replace(challenger=int(searching[0])) if sheltered else parents
+        return self._mate(ranking, species, places, leader, rng)
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        super().load(saved)
+        if saved:
+            slots = self._slots()
+            species = neatgym.saved_array(saved, "species", np.int64, self.setup.settings.population)
+            neatgym.require(
+                species.min() >= 0 and REFUGE < species.max() < slots, "a species that doesn't exist"
+            )
+            neatgym.require(
+                neatgym.saved_array(saved, "threshold", np.float64) > 0, "a bad threshold for species"
+            )
+            neatgym.require(
+                not np.isnan(neatgym.saved_array(saved, "best", np.float64, slots)).any(),
+                "a species' best is NaN",
+            )
+            neatgym.saved_array(saved, "stalled", np.int64, slots)
+            neatgym.saved_array(saved, "trend", np.float64, len(neatgym.Trend()))
+
+    def _slots(self) -> int:
+        return _NEWCOMERS + _SLOTS_A_SPECIES * self.target
 
     def _speciate(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> np.ndarray:
         """Each genome's species: a slot that is used again once its species has died out."""
-        state, slots = self.state, _NEWCOMERS + _SLOTS_A_SPECIES * self.target
+        state, slots = self.state, self._slots()
         if not state:
             state.update(species=np.full(genomes.size, _NEWCOMERS), threshold=np.array(self.threshold))
             state.update(best=np.full(slots, -np.inf), stalled=np.zeros(slots, np.int64))
             state.update(trend=np.array(neatgym.Trend()))
-        # A new array, and within the kernels' bounds whatever a checkpoint held.
-        species = state["species"].reshape(genomes.size) % slots
+        species = state["species"].astype(np.int64)
         representatives, sizes = np.empty((2, slots), np.int64)
         pick_representatives(species, neatgym.dice(rng), sizes, representatives)
         state["best"][sizes == 0] = -np.inf
@@ -118,16 +150,13 @@ class Species(neatgym.Selection):
         self.state["species"] = np.concatenate([species[elites], home])
         return neatgym.Parents(elites, first, second, species)
 
-    def _has_stalled(self, top: np.ndarray) -> bool:
-        """Whether the best eighth has long failed to add `progress` to what this search has gained so far."""
+    def _trend_after(self, fitness: np.ndarray, searching: np.ndarray) -> neatgym.Trend | None:
+        """None once the best eighth has long failed to add `progress` to what this search has gained so far."""
+        top, trend = fitness[searching[: len(fitness) // 8]], neatgym.Trend(*self.state["trend"].tolist())
         if self.patience == 0 or 8 * len(top) < _SIZE_FOR_A_RESTART:
-            return False
-        trend = neatgym.Trend(*self.state["trend"].tolist()).after(
-            float((top / len(top)).sum()), self.progress
-        )
-        stalled = trend.waited >= self.patience + (trend.age - trend.waited) / 2
-        self.state["trend"] = np.array(neatgym.Trend() if stalled else trend)
-        return stalled
+            return trend
+        trend = trend.after(float((top / len(top)).sum()), self.progress)
+        return None if trend.waited >= self.patience + (trend.age - trend.waited) / 2 else trend
 
     def _restart(self, ranking: np.ndarray, species: np.ndarray, rng: np.random.Generator) -> neatgym.Parents:
         """The best genome's species takes the refuge, and every other place goes to a newcomer."""
@@ -135,11 +164,11 @@ class Species(neatgym.Selection):
         places[REFUGE] = self._refuge_places(len(ranking))
         groups = np.where(species == species[ranking[0]], REFUGE, _NEWCOMERS)
         elites, first, second, *_ = self._mate(ranking, groups, places, REFUGE, rng)
-        reborn = len(ranking) - int(places[REFUGE])
-        state["species"] = np.append(state["species"], np.full(reborn, _NEWCOMERS))
+        restarts = len(ranking) - int(places[REFUGE])
+        state["species"] = np.append(state["species"], np.full(restarts, _NEWCOMERS))
         state["best"][:] = -np.inf
-        anyone = rng.integers(len(ranking), size=reborn)
-        return neatgym.Parents(elites, np.append(first, anyone), np.append(second, anyone), species, reborn)
+        anyone = rng.integers(len(ranking), size=restarts)
+        return neatgym.Parents(elites, np.append(first, anyone), np.append(second, anyone), species, restarts)
 
     def _refuge_places(self, population: int) -> int:
         return max(1, round(self.refuge * population))

@@ -1,6 +1,7 @@
 """HyperNEAT: a second evolved network, the CPPN, gives every weight of the first."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, PrivateAttr
@@ -19,19 +20,35 @@ class Cppn(neatgym.Weights):
     spread: Annotated[float, Field(gt=0, le=30)] = 2.0
     scale: Annotated[float, Field(gt=0, le=1e6)] = 3.0
 
-    _cppns: neatgym.Companions = PrivateAttr()
+    _breeder: neatgym.Breeder = PrivateAttr()
+    _weights: Neat = PrivateAttr()
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         structure = neatgym.Structure(activations=self.activations, hidden=[self.hidden] * (self.hidden > 0))
-        weights = Neat(spread=self.spread, focus=0, bias_caution=0)
-        self._cppns = neatgym.Companions(self, 4, 1, structure, weights)
-        self._weigh(genomes)
+        settings = self.setup.settings.model_copy(update={"structure": structure, "recurrent": False})
+        setup = neatgym.Setup(settings, neatgym.Layout.of((4,), 1, hidden=self.hidden))
+        self._weights = Neat(spread=self.spread, focus=0, bias_caution=0).serving(setup)
+        self._breeder = neatgym.Breeder(setup, {"neat": neatgym.NeatMutation().serving(setup)})
+        cppns = self._breeder.found(genomes.size, rng)
+        self._weights.start(cppns, rng)
+        self._weigh(genomes, cppns)
 
     def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> None:
-        self._cppns.breed(brood, rng)
-        self._weigh(brood.children)
+        """The CPPNs mate as their genomes did."""
+        cppns, elites = neatgym.Genomes(**self.state), brood.elites
+        if cppns.size != brood.parents.size:
+            raise neatgym.NeatgymError("the checkpoint is damaged: it lacks a CPPN for each genome")
+        couples = brood.fitter[elites:], brood.other[elites:]
+        parents = neatgym.Parents(brood.fitter[:elites], *couples, brood.species, brood.restarts)
+        self._breeder.mutator.count_from(cppns)
+        self._weigh(brood.children, self._breeder.breed(cppns, parents, brood.fitness, self._weights, rng))
 
-    def _weigh(self, genomes: neatgym.Genomes) -> None:
-        ends = self.setup.layout.link_ends(genomes)
-        outputs = self._cppns.networks().activate_each(ends, genomes.link_counts)
+    def load(self, saved: Mapping[str, Any]) -> None:
+        arrays = (saved[name] for name in neatgym.Genomes._fields)
+        self.state.update(neatgym.saved_genomes(arrays, self._weights.setup.layout)._asdict())
+
+    def _weigh(self, genomes: neatgym.Genomes, cppns: neatgym.Genomes) -> None:
+        self.state.update(cppns._asdict())
+        networks = neatgym.Networks(cppns, self._weights.setup.layout)
+        outputs = networks.activate_each(self.setup.layout.link_ends(genomes), genomes.link_counts)
         genomes.links["weight"] = self.scale * outputs[:, 0]

@@ -1,6 +1,7 @@
 """Genetic programming: one evolved formula gives every weight of a network."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -35,11 +36,18 @@ class GeneticProgram(neatgym.Weights):
         genomes.links["weight"] = self._weights(trees, genomes, 0)
 
     def vary(self, brood: neatgym.Brood, rng: np.random.Generator) -> None:
-        trees = self.state["trees"] = gp_breeding.offspring(self._trees(), brood, self._rules(), rng)
+        trees = self.state["trees"] = gp_breeding.offspring(self.state["trees"], brood, self._rules(), rng)
         brood.weights[:] = self._weights(trees, brood.children, brood.elites)
 
-    def describe(self, genome: int) -> str:
-        return gp_trees.formula(self._trees()[genome])
+    def develop(self, candidates: neatgym.Candidates, lab: neatgym.Lab) -> neatgym.Candidates:
+        trees = self.state["trees"]
+        if len(trees) != candidates.genomes.size:
+            raise neatgym.NeatgymError("the checkpoint is damaged: it lacks a whole formula for each genome")
+        return candidates._replace(formula=lambda genome: gp_trees.formula(trees[genome]))
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        trees = self.state["trees"] = neatgym.saved_array(saved, "trees", np.uint8, None, self.max_size)
+        neatgym.require(gp_trees.all_whole(trees), "it lacks a whole formula for each genome")
 
     def _weights(self, trees: np.ndarray, genomes: neatgym.Genomes, first: int) -> np.ndarray:
         ends = self.setup.layout.link_ends(genomes)
@@ -50,10 +58,3 @@ class GeneticProgram(neatgym.Weights):
         return gp_breeding.Rules(
             self.crossover, self.aligned, self.mutation, start_depth, self.max_depth, self.max_size
         )
-
-    def _trees(self) -> np.ndarray:
-        """The state may have come from a file, and kernels check no index."""
-        trees, shape = np.asarray(self.state.get("trees")), (self.setup.settings.population, self.max_size)
-        if trees.shape != shape or trees.dtype != np.uint8 or not gp_trees.all_whole(trees):
-            raise neatgym.NeatgymError("the checkpoint is damaged: it lacks a whole formula for each genome")
-        return trees

@@ -46,8 +46,8 @@ def offspring(trees: np.ndarray, brood: neatgym.Brood, rules: Rules, rng: np.ran
     """Each child's tree: its fitter parent's, with a branch from the other parent, a new branch, or both."""
     children, spared = trees[brood.fitter], brood.elites
     _vary_all(children[spared:], trees[brood.other[spared:]], rules, _bench(rules, rng))
-    if brood.reborn:
-        children[-brood.reborn :] = random_trees(brood.reborn, rules, rng)
+    if brood.restarts:
+        children[-brood.restarts :] = random_trees(brood.restarts, rules, rng)
     return children
 
 

@@ -1,13 +1,16 @@
 """Hebb's rule: a link grows stronger when the nodes at both its ends fire together."""
 
+import operator
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 import neatgym
 from neatgym_plugins.weights.neat import Neat
 
 _SLIDES_PASSES = 4
+_LEARNED_WEIGHTS = neatgym.Recorder(operator.attrgetter("synapses"), steps=False)
 
 
 class Hebb(Neat):
@@ -33,16 +36,17 @@ class Hebb(Neat):
         # The passes do all the structural mutation.
         return structure.model_copy(update={"fixed": True}) if self._passes() else structure
 
-    def practise(self, genomes: neatgym.Genomes, lab: neatgym.Lab) -> neatgym.Genomes:
+    def develop(self, candidates: neatgym.Candidates, lab: neatgym.Lab) -> neatgym.Candidates:
+        rule, genomes = neatgym.Plasticity(correlation=self.rate, limit=self.limit), candidates.genomes
+        if not self._passes():
+            return candidates._replace(plasticity=rule)
         for _ in range(self._passes()):
-            genomes = lab.learn(lab.mutate(genomes), self._rule())
-        return genomes
-
-    def plasticity(self) -> neatgym.Plasticity | None:
-        return None if self._passes() else self._rule()
+            genomes = lab.mutate(genomes)
+            if learned := lab.play(genomes, _LEARNED_WEIGHTS, rule):
+                synapses = np.concatenate(learned, dtype=learned[0].dtype)
+                firsts = genomes.link_starts[lab.elites : -1].repeat([*map(len, learned)])
+                genomes.links["weight"][firsts + synapses["gene"]] = synapses["weight"]
+        return candidates._replace(genomes=genomes)
 
     def _passes(self) -> int:
         return _SLIDES_PASSES * self.setup.has_task if self.passes is None else self.passes
-
-    def _rule(self) -> neatgym.Plasticity:
-        return neatgym.Plasticity(correlation=self.rate, limit=self.limit)

@@ -60,8 +60,8 @@ class Neat(neatgym.Weights):
         rates = _Rates(self.setup.layout.inputs, *(getattr(self, name) for name in _Rates._fields[1:]))
         noise = rng.standard_normal(len(children.links) + children.size, np.float32)
         _vary(brood.parents, children, brood.elites, _kin(brood, rng), rates, noise, neatgym.dice(rng))
-        if brood.reborn:
-            self._draw(children, children.size - brood.reborn, rng)
+        if brood.restarts:
+            self._draw(children, children.size - brood.restarts, rng)
 
     def _draw(self, genomes: neatgym.Genomes, first: int, rng: np.random.Generator) -> None:
         """Fresh weights for the genomes from `first` on."""

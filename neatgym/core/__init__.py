@@ -1,0 +1,1 @@
+"""What every layer shares: errors, settings, seeds, compiling, time, files and saved state."""

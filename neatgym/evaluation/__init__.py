@@ -1,0 +1,1 @@
+"""From episodes to fitness, the champion and the test score."""

@@ -1,0 +1,76 @@
+"""The seam for fitness: from episodes to scores."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from neatgym.core.errors import NeatgymError
+from neatgym.evaluation.scores import total
+from neatgym.evaluation.strategy import Strategy
+from neatgym.rollouts.jobs import Numbers
+from neatgym.rollouts.wrappers import REGISTERED_RETURN
+
+
+class Episodes(Mapping[str, np.ndarray]):
+    """ "return", "steps" and each number in the last step's info, shaped (genomes, episodes)."""
+
+    def __init__(self, numbers: Numbers, generation: int = 0) -> None:
+        # Copies, since the episodes are used again after a fitness has had them.
+        self._numbers = {name: values.copy() for name, values in numbers.items() if name != REGISTERED_RETURN}
+        self.generation = generation
+        """The generation that is being scored, from 0. An older champion is scored again as of this one."""
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        if name not in self._numbers:
+            raise NeatgymError(
+                f"a strategy reads {name!r}, but this task's episodes have only: {', '.join(self)}"
+            )
+        return self._numbers[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._numbers
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self._numbers.get(name, default)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._numbers)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __or__(self, other: Mapping[str, np.ndarray]) -> Numbers:
+        return {**self, **other}
+
+    def copy(self) -> Numbers:
+        return dict(self)
+
+
+class Fitness(Strategy):
+    """Turns episodes into scores. A plain function of `episodes` will do as well."""
+
+    @property
+    def objectives(self) -> tuple[str, ...]:
+        """The names of the columns of `score`, if it has several."""
+        return ()
+
+    def score(self, episodes: Episodes) -> np.ndarray:
+        """(genomes,) or (genomes, objectives). Higher is better."""
+        raise NotImplementedError
+
+    def merit(self, episodes: Episodes) -> np.ndarray:
+        """One number a genome, by which races are run, the champion is chosen and the history is written.
+
+        It is also called on a few genomes at a time, so override it if `score` changes `state`.
+        """
+        return total(np.asarray(self.score(episodes)))
+
+
+def fitness_from(function: Callable[[Episodes], Any]) -> type[Fitness]:
+    class FromFunction(Fitness):
+        def score(self, episodes: Episodes) -> np.ndarray:
+            return function(episodes)
+
+    FromFunction.__doc__ = function.__doc__
+    return FromFunction

@@ -1,0 +1,51 @@
+"""A run's history: one row for each generation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from neatgym.core.settings import MAX_EPISODES
+from neatgym.core.state import require
+
+
+class Generation(NamedTuple):
+    """One row of the history. It holds no clock time, so a seed always gives the same rows."""
+
+    generation: int
+    best: float
+    mean: float
+    champion: float
+    """The champion's fitness so far: on the validation seeds, unless the task is deterministic."""
+    species: int
+    population: int
+    nodes: float
+    """Mean hidden nodes in a genome."""
+    links: float
+    """Mean enabled links in a genome."""
+    evaluations: int
+    steps: int
+    episodes: int
+    """The most that a genome played."""
+
+
+_ROW = np.dtype(list(Generation.__annotations__.items()))
+
+
+def packed(history: Sequence[Generation]) -> np.ndarray:
+    return np.array(history, _ROW)
+
+
+def unpacked(saved: np.ndarray) -> list[Generation]:
+    """Raises `ValueError` if it isn't a history."""
+    require(saved.dtype == _ROW and saved.ndim == 1, "its history has other columns")
+    require((saved["generation"] == np.arange(len(saved))).all(), "its generations are out of order")
+    require(all(np.isfinite(saved[name]).all() for name in Generation._fields), "its history isn't finite")
+    require(
+        (saved["steps"] >= 0).all() and (saved["evaluations"] >= 0).all(), "its history has a negative count"
+    )
+    counts = saved["episodes"]
+    require(
+        ((counts >= 1) & (counts <= MAX_EPISODES)).all(), "its history has an impossible count of episodes"
+    )
+    return [Generation(*row) for row in saved.tolist()]

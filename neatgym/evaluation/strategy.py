@@ -1,0 +1,101 @@
+"""What every kind of strategy shares: typed options, the run that it serves, and saved state."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from gymnasium.spaces import Box
+from pydantic import PrivateAttr
+
+from neatgym.core.settings import EvolutionSettings, Model
+from neatgym.core.state import State
+from neatgym.genomes.genomes import Genomes
+from neatgym.genomes.layout import Layout
+from neatgym.networks.activation import Plasticity
+from neatgym.networks.interface import Interface
+from neatgym.networks.policy import Policy
+from neatgym.networks.policy_file import Origin
+from neatgym.rollouts.recorders import Recorder
+from neatgym.rollouts.runner import Runner
+
+
+class Setup(NamedTuple):
+    """The run that a strategy serves."""
+
+    settings: EvolutionSettings
+    layout: Layout
+    interface: Interface | None = None
+    runner: Runner | None = None
+    """What plays the episodes. There is none under `Evolution`, where the caller scores the networks."""
+    origin: Origin = Origin()
+
+    def policy(
+        self, genome: Genomes, plasticity: Plasticity | None = None, formula: str | None = None
+    ) -> Policy:
+        """One of the run's genomes, ready to act and to be saved."""
+        layout = self.layout
+        interface = self.interface or Interface(
+            Box(-np.inf, np.inf, (layout.inputs,)), Box(-1, 1, (layout.outputs,))
+        )
+        return Policy(genome, layout, interface, plasticity, formula, self.origin)
+
+    @property
+    def has_task(self) -> bool:
+        return self.runner is not None
+
+    @property
+    def has_env(self) -> bool:
+        """Whether an episode's steps have an order, as a table's rows have not."""
+        return self.runner is not None and self.runner.instances is not None
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether there is a task whose seed makes no difference."""
+        return bool(getattr(self.settings, "deterministic", False))
+
+
+class Strategy(Model):
+    """Declare options as typed fields, and keep all that must outlive a generation in `state`."""
+
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Run settings that suit this strategy. The task's and the user's own go first."""
+
+    _state: State = PrivateAttr(default_factory=dict)
+    _setup: Setup = PrivateAttr()
+
+    @property
+    def state(self) -> State:
+        """Arrays of numbers, which are saved with the checkpoint and put back on `resume`."""
+        return self._private("_state")
+
+    @property
+    def setup(self) -> Setup:
+        return self._private("_setup")
+
+    def _private(self, name: str) -> Any:
+        # Pydantic's own look-up of a private attribute costs as much as breeding ten genomes.
+        return self.__pydantic_private__[name]  # type: ignore[index]
+
+    def serving(self, setup: Setup) -> Self:
+        """Join a run. That is done for you, but for a strategy that you make yourself as a part of yours."""
+        self._setup = setup
+        self.check()
+        return self
+
+    def check(self) -> None:
+        """Called before the run. Raise `NeatgymError` with the reason if `self.setup` can't be served."""
+
+    def recorders(self) -> Mapping[str, Recorder]:
+        """What to record of each scored episode, by the name under which `Evaluation.records` will hold it."""
+        return {}
+
+    def save(self) -> State:
+        return self.state
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        """Take back what `save` gave. Override it to check that, and raise `ValueError` with the fault."""
+        self._state = dict(saved)
+
+    def migrate(self, checkpoint: Mapping[str, Any], own: State) -> State:
+        """Its state in a checkpoint of format 1, which held some strategies' state beside their `own`."""
+        return own

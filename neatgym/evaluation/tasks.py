@@ -1,0 +1,103 @@
+"""A task: what is played, with which default settings, and when it counts as solved."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import gymnasium
+import numpy as np
+
+from neatgym.core.errors import NeatgymError
+from neatgym.rollouts.runner import Ground
+from neatgym.rollouts.table import Table
+from neatgym.rollouts.wrappers import REGISTERED_RETURN
+
+_ROUNDS = ((20, 0, None), (30, 1, None), (50, 2, 6), (100, 2.5, 2.5))
+"""More episodes, and the leads that then fail and pass, in standard errors of a mean of 100.
+
+Many candidates are tried in a run, and 100 episodes can miss a rare disaster.
+"""
+_FLAWLESS = 40
+"""So many episodes that each reach the threshold need no more after them."""
+
+
+class Trial(Protocol):
+    """A genome that may have solved the task. Each result maps names to one number an episode."""
+
+    @property
+    def episodes(self) -> Mapping[str, np.ndarray]:
+        """What it has played so far: its validation episodes, or in a deterministic task its scored ones."""
+
+    def play(
+        self, episodes: int | Sequence[dict[str, Any]] = 1, max_steps: int | None = None
+    ) -> Mapping[str, np.ndarray]:
+        """Play from `reset` on fresh seeds: so many episodes, or one for each of the given `options`."""
+
+
+SolvedTest = Callable[[Trial], bool]
+
+
+@dataclass(frozen=True)
+class Task:
+    """Give it either `env` or `table`."""
+
+    env: str | Callable[..., gymnasium.Env] | None = None
+    table: Table | None = None
+    description: str = ""
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    solved: SolvedTest | None = None
+    """By default, whether the mean return reaches the env's `reward_threshold`."""
+    final_env: str | None = None
+    """The env in which the champion is chosen and reported, when `env` is only a cheap model of it."""
+
+    def __post_init__(self) -> None:
+        if (self.env is None) == (self.table is None):
+            raise NeatgymError("a Task needs either an env or a table")
+
+    @property
+    def ground(self) -> Ground:
+        """What the search plays."""
+        ground = self.table or self.env
+        assert ground is not None
+        return ground
+
+    @property
+    def final_ground(self) -> Ground:
+        """What the policy is for."""
+        return self.final_env or self.ground
+
+
+def reaches(threshold: float, deterministic: bool, limit: int | None = None) -> SolvedTest:
+    """Solved when the mean return on fresh seeds is above `threshold` by a margin that makes it hold.
+
+    `limit` is the time limit for which the threshold was set, if the run has another.
+    """
+
+    def earned(episodes: Mapping[str, np.ndarray]) -> np.ndarray:
+        return episodes.get(REGISTERED_RETURN, episodes["return"])
+
+    def solved(trial: Trial) -> bool:
+        # Episodes under another limit say nothing, unless only what came within this one was counted.
+        known = (
+            earned(trial.episodes) if limit is None or REGISTERED_RETURN in trial.episodes else np.empty(0)
+        )
+        if len(known) and known.mean() < threshold:
+            return False
+        if deterministic:
+            return bool(len(known) or earned(trial.play(1, limit))[0] >= threshold)
+        returns = np.empty(0)
+        for episodes, fails_below, passes_at in _ROUNDS:
+            returns = np.append(returns, earned(trial.play(episodes, limit)))
+            if returns.min() == -math.inf:
+                return False
+            lead, error = returns.mean() - threshold, returns.std(ddof=1) / math.sqrt(100)
+            if lead < fails_below * error:
+                return False
+            seen = np.append(returns, known)
+            flawless = len(seen) >= _FLAWLESS and seen.min() >= threshold
+            if flawless or (passes_at is not None and lead >= passes_at * error):
+                return True
+        return False
+
+    return solved

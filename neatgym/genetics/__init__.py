@@ -1,1 +1,0 @@
-"""Genomes and how they breed."""

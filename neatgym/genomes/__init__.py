@@ -1,0 +1,1 @@
+"""Genomes as flat arrays, and the operations from which breeding is made."""

@@ -1,0 +1,98 @@
+"""The nodes that a run starts with: their ids, and their places in the plane."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from neatgym.core.jit import kernel
+from neatgym.core.settings import Structure
+from neatgym.genomes.genomes import ACTIVATIONS, NODE, Genomes, find_node, links_of, nodes_of
+
+# Off every row of nodes, so that a formula over positions can tell the bias from the inputs.
+BIAS_POSITION = (1.0, 0.5)
+
+
+class Layout(NamedTuple):
+    """Ids count through the inputs, the bias, each module's outputs, and then the hidden nodes.
+
+    With several modules, each has one more output than `outputs`: its preference neuron.
+    """
+
+    sensor_positions: np.ndarray
+    """(x, y) of each input, and last of the bias."""
+    outputs: int
+    modules: int
+    first_split: int
+    """The node that splits a link has the id `first_split + innovation`."""
+
+    @property
+    def inputs(self) -> int:
+        return len(self.sensor_positions) - 1
+
+    @property
+    def module_width(self) -> int:
+        return self.outputs + (self.modules > 1)
+
+    @property
+    def first_hidden(self) -> int:
+        return self.inputs + 1 + self.modules * self.module_width
+
+    @staticmethod
+    def of(input_shape: tuple[int, ...], outputs: int, modules: int = 1, hidden: int = 0) -> "Layout":
+        positions = np.vstack([_input_positions(input_shape), BIAS_POSITION])
+        layout = Layout(positions, outputs, modules, 0)
+        return layout._replace(first_split=layout.first_hidden + hidden)
+
+    def module_of(self, ids: np.ndarray) -> np.ndarray:
+        """For each node, the module whose output or preference neuron it is, or else -1."""
+        is_output = (ids > self.inputs) & (ids < self.first_hidden)
+        return np.where(is_output, (ids - self.inputs - 1) // self.module_width, -1)
+
+    def layers(self, structure: Structure) -> list[np.ndarray]:
+        """The nodes of each hidden layer, and last the outputs of every module."""
+        sizes = [*structure.hidden, self.modules * self.module_width]
+        *hidden_ids, _ = itertools.accumulate(structure.hidden, initial=self.first_hidden)
+        first_ids = [*hidden_ids, self.inputs + 1]
+        floor = self.sensor_positions[:-1, 1].max()
+        layers = []
+        for number, (size, first_id) in enumerate(zip(sizes, first_ids, strict=True), 1):
+            layer = np.zeros(size, NODE)
+            layer["id"] = first_id + np.arange(size)
+            layer["depth"] = number / len(sizes)
+            layer["x"], layer["y"] = _spread(size), floor + (1 - floor) * layer["depth"]
+            layer["activation"] = ACTIVATIONS.index(structure.activations[0])
+            layers.append(layer)
+        return layers
+
+    def link_ends(self, genomes: Genomes) -> np.ndarray:
+        """For each link, (x, y) of its source and (x, y) of its target."""
+        ends = np.empty((len(genomes.links), 4))
+        _locate_ends(genomes, self.sensor_positions, ends)
+        return ends
+
+
+def _spread(count: int, low: float = -1.0, high: float = 1.0) -> np.ndarray:
+    return np.linspace(low, high, count) if count > 1 else np.full(count, (low + high) / 2)
+
+
+def _input_positions(shape: tuple[int, ...]) -> np.ndarray:
+    """A vector lies along y = -1, and a grid fills the lower half of the plane, channels side by side."""
+    rows = shape[0] if len(shape) > 1 else 1
+    x, y = np.meshgrid(_spread(math.prod(shape) // rows), np.linspace(-1, 0, rows))
+    return np.column_stack([x.ravel(), y.ravel()])
+
+
+@kernel
+def _locate_ends(genomes: Genomes, sensor_positions: np.ndarray, ends: np.ndarray) -> None:
+    for genome in range(len(genomes.link_starts) - 1):
+        nodes = nodes_of(genomes, genome)
+        for offset, link in enumerate(links_of(genomes, genome)):
+            row = ends[genomes.link_starts[genome] + offset]
+            for column, end in ((0, link.source), (2, link.target)):
+                if end < len(sensor_positions):
+                    row[column], row[column + 1] = sensor_positions[end, 0], sensor_positions[end, 1]
+                else:
+                    node = nodes[find_node(nodes, end)]
+                    row[column], row[column + 1] = node.x, node.y

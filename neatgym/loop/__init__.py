@@ -1,1 +1,0 @@
-"""A run: scoring each generation, and choosing the champion."""

@@ -1,0 +1,1 @@
+"""From genomes to networks, from observations to actions, and the policy."""

@@ -1,0 +1,141 @@
+"""The one activation kernel, which every route and every policy runs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from neatgym.core.jit import subkernel
+from neatgym.genomes.genomes import ACTIVATIONS
+
+_ALGEBRAIC, _TANH, _LINEAR, _RELU, _SINE, _GAUSS, _ABS = range(len(ACTIVATIONS))
+
+UNIT = np.dtype([("node", "u8"), ("end", "u4"), ("activation", "u1")], align=True)
+"""A node that the outputs depend on. `end` is one past its last synapse."""
+SYNAPSE = np.dtype([("weight", "f8"), ("source", "u4"), ("gene", "u4")], align=True)
+"""An enabled link into a unit. `source` indexes the network's units, and `gene` the genome's links."""
+ABSENT = -1
+
+
+class Plasticity(NamedTuple):
+    """How weights change after every step of an episode.
+
+    Δw = correlation·sender·receiver + sender·a_sender + receiver·a_receiver + constant, and w stays within
+    ±limit. Hebb's rule is `correlation` alone. It is data rather than code, so that a policy file holds it.
+    """
+
+    correlation: float = 0.0
+    sender: float = 0.0
+    receiver: float = 0.0
+    constant: float = 0.0
+    limit: float = 8.0
+
+
+class Phenotypes(NamedTuple):
+    """A batch of networks, with their state. Units and synapses are stored end to end, as genes are."""
+
+    unit_starts: np.ndarray
+    units: np.ndarray
+    synapse_starts: np.ndarray
+    synapses: np.ndarray
+    sensor_counts: np.ndarray
+    outputs: np.ndarray
+    """(networks, modules, outputs of a module): indices of units, or `ABSENT` for a missing module."""
+    rule: np.ndarray
+    """The numbers of a `Plasticity`, or none."""
+    values: np.ndarray
+    """Each unit's latest activation."""
+
+
+class Network(NamedTuple):
+    """A view of one network. Its units are the bias, the sensors in use, then the neurons in firing order."""
+
+    units: np.ndarray
+    synapses: np.ndarray
+    sensor_count: int
+    outputs: np.ndarray
+    rule: np.ndarray
+    values: np.ndarray
+
+
+@subkernel
+def network_at(phenotypes: Phenotypes, index: int) -> Network:
+    first, end = phenotypes.unit_starts[index], phenotypes.unit_starts[index + 1]
+    synapses = phenotypes.synapses[phenotypes.synapse_starts[index] : phenotypes.synapse_starts[index + 1]]
+    count, outputs = phenotypes.sensor_counts[index], phenotypes.outputs[index]
+    return Network(
+        phenotypes.units[first:end], synapses, count, outputs, phenotypes.rule, phenotypes.values[first:end]
+    )
+
+
+@subkernel
+def squash(activation: int, total: float) -> float:
+    """Every function stays within ±1, so a loop can't blow up."""
+    if activation == _ALGEBRAIC:
+        return total / math.sqrt(1.0 + total * total)
+    if activation == _TANH:
+        return 1.0 - 2.0 / (math.exp(2.0 * total) + 1.0)
+    if activation == _SINE:
+        return math.sin(total)
+    if activation == _GAUSS:
+        return math.exp(-total * total)
+    if activation == _ABS:
+        total = abs(total)
+    return min(1.0, max(0.0 if activation == _RELU else -1.0, total))
+
+
+@subkernel
+def activate(network: Network, inputs: np.ndarray, outputs: np.ndarray) -> int:
+    """One step: fills `outputs`, and returns the module that gave them.
+
+    Values are updated in place, so a link from a neuron that fires later carries the last step's value.
+    """
+    units, synapses, values = network.units, network.synapses, network.values
+    values[0] = 1.0
+    for unit in range(np.uint64(1), np.uint64(network.sensor_count)):
+        values[unit] = inputs[units[unit].node]
+    first = np.uint32(0)
+    for unit in range(np.uint64(network.sensor_count), np.uint64(len(units))):
+        total = 0.0
+        for index in range(first, units[unit].end):
+            total += synapses[index].weight * values[synapses[index].source]
+        first = units[unit].end
+        values[unit] = squash(units[unit].activation, total)
+    module = _preferred_module(network) if len(network.outputs) > 1 else 0
+    for output in range(len(outputs)):
+        outputs[output] = values[np.uint32(network.outputs[module, output])]
+    return module
+
+
+@subkernel
+def net_input(network: Network, unit: int) -> float:
+    """The weighted sum that a neuron's links carry now."""
+    total, first = 0.0, np.int64(network.units[unit - 1].end) if unit > network.sensor_count else 0
+    for synapse in network.synapses[first : np.int64(network.units[unit].end)]:
+        total += synapse.weight * network.values[synapse.source]
+    return total
+
+
+@subkernel
+def _preferred_module(network: Network) -> int:
+    best = 0
+    for module in range(1, len(network.outputs)):
+        preference = network.outputs[module, -1]
+        if preference != ABSENT and network.values[preference] > network.values[network.outputs[best, -1]]:
+            best = module
+    return best
+
+
+@subkernel
+def learn(network: Network) -> None:
+    """Apply the network's `Plasticity`, if it has one, to the activations of the last step."""
+    if len(network.rule) == 0:
+        return
+    units, synapses, values, rule = network.units, network.synapses, network.values, network.rule
+    first, limit = np.uint32(0), rule[4]
+    for unit in range(np.uint64(network.sensor_count), np.uint64(len(units))):
+        slope, offset = rule[0] * values[unit] + rule[1], rule[2] * values[unit] + rule[3]
+        for index in range(first, units[unit].end):
+            weight = synapses[index].weight + (slope * values[synapses[index].source] + offset)
+            synapses[index].weight = min(limit, max(-limit, weight))
+        first = units[unit].end

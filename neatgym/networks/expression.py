@@ -1,0 +1,149 @@
+"""From genomes to networks: find what the outputs depend on, and put it in firing order."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from neatgym.core.jit import kernel, subkernel
+from neatgym.genomes.genomes import Genomes, find_node, links_of, nodes_of
+from neatgym.genomes.layout import Layout
+from neatgym.networks.activation import ABSENT, SYNAPSE, UNIT, Phenotypes, Plasticity
+
+_NONE = -1
+
+
+class _Scratch(NamedTuple):
+    """Working space for one genome. Each node's incoming links form a linked list."""
+
+    first_link: np.ndarray
+    next_link: np.ndarray
+    source_node: np.ndarray
+    """For each link, its source's index among the genome's nodes, or `_NONE` for a sensor."""
+    cursor: np.ndarray
+    path: np.ndarray
+    order: np.ndarray
+    node_unit: np.ndarray
+    sensor_unit: np.ndarray
+
+
+def express(genomes: Genomes, layout: Layout, plasticity: Plasticity | None) -> Phenotypes:
+    size, links = genomes.size, len(genomes.links)
+    most_units = size + len(genomes.nodes) + min(links, size * layout.inputs)
+    starts = np.zeros((3, size + 1), np.int64)
+    phenotypes = Phenotypes(
+        starts[0],
+        np.empty(most_units, UNIT),
+        starts[1],
+        np.empty(links, SYNAPSE),
+        starts[2, :size],
+        np.empty((size, layout.modules, layout.module_width), np.int32),
+        np.array(plasticity or (), np.float64),
+        np.zeros(most_units),
+    )
+    room = max(genomes.link_counts.max(), genomes.node_counts.max(), layout.inputs + 1)
+    _express_all(genomes, layout.inputs, np.zeros((len(_Scratch._fields), room), np.int64), phenotypes)
+    return phenotypes
+
+
+@kernel
+def _express_all(genomes: Genomes, inputs: int, space: np.ndarray, phenotypes: Phenotypes) -> None:
+    scratch = _Scratch(space[0], space[1], space[2], space[3], space[4], space[5], space[6], space[7])
+    for genome in range(len(phenotypes.outputs)):
+        links, nodes, outputs = (
+            links_of(genomes, genome),
+            nodes_of(genomes, genome),
+            phenotypes.outputs[genome],
+        )
+        units = phenotypes.units[phenotypes.unit_starts[genome] :]
+        synapses = phenotypes.synapses[phenotypes.synapse_starts[genome] :]
+        _list_incoming(links, nodes, inputs, scratch)
+        order = scratch.order[: _order_neurons(nodes, inputs + 1 + outputs.size, scratch)]
+        sensors = _place_sensors(links, order, inputs, scratch, units)
+        synapse_count = _place_neurons(links, nodes, order, sensors, scratch, units, synapses)
+        for output in range(outputs.size):
+            node = find_node(nodes, inputs + 1 + output)
+            outputs.flat[output] = ABSENT if node < 0 else scratch.node_unit[node]
+        for unit in range(sensors):
+            scratch.sensor_unit[units[unit].node] = 0
+        phenotypes.sensor_counts[genome] = sensors
+        phenotypes.unit_starts[genome + 1] = phenotypes.unit_starts[genome] + sensors + len(order)
+        phenotypes.synapse_starts[genome + 1] = phenotypes.synapse_starts[genome] + synapse_count
+
+
+@subkernel
+def _list_incoming(links: np.ndarray, nodes: np.ndarray, inputs: int, scratch: _Scratch) -> None:
+    for node in range(len(nodes)):
+        scratch.first_link[node] = scratch.node_unit[node] = _NONE
+    for index in range(len(links) - 1, -1, -1):
+        link = links[index]
+        if link.enabled:
+            target = find_node(nodes, link.target)
+            scratch.next_link[index], scratch.first_link[target] = scratch.first_link[target], index
+            scratch.source_node[index] = _NONE if link.source <= inputs else find_node(nodes, link.source)
+
+
+@subkernel
+def _order_neurons(nodes: np.ndarray, first_hidden: int, scratch: _Scratch) -> int:
+    """Depth first from the outputs. A node follows all its sources, but for those that close a loop."""
+    count = 0
+    for root in range(len(nodes)):
+        if nodes[root].id >= first_hidden or scratch.node_unit[root] != _NONE:
+            continue
+        top = 0
+        scratch.path[0], scratch.cursor[0], scratch.node_unit[root] = root, scratch.first_link[root], 0
+        while top >= 0:
+            link = scratch.cursor[top]
+            if link == _NONE:
+                scratch.order[count] = scratch.path[top]
+                count, top = count + 1, top - 1
+                continue
+            scratch.cursor[top], source = scratch.next_link[link], scratch.source_node[link]
+            if source != _NONE and scratch.node_unit[source] == _NONE:
+                top += 1
+                scratch.path[top], scratch.cursor[top] = source, scratch.first_link[source]
+                scratch.node_unit[source] = 0
+    return count
+
+
+@subkernel
+def _place_sensors(
+    links: np.ndarray, order: np.ndarray, bias: int, scratch: _Scratch, units: np.ndarray
+) -> int:
+    units[0].node, count = bias, 1
+    for node in order:
+        link = scratch.first_link[node]
+        while link != _NONE:
+            source = links[link].source
+            if source < bias and scratch.sensor_unit[source] == 0:
+                scratch.sensor_unit[source], units[count].node = count, source
+                count += 1
+            link = scratch.next_link[link]
+    for position in range(len(order)):
+        scratch.node_unit[order[position]] = count + position
+    return count
+
+
+@subkernel
+def _place_neurons(
+    links: np.ndarray,
+    nodes: np.ndarray,
+    order: np.ndarray,
+    sensors: int,
+    scratch: _Scratch,
+    units: np.ndarray,
+    synapses: np.ndarray,
+) -> int:
+    count = 0
+    for position in range(len(order)):
+        node = order[position]
+        link = scratch.first_link[node]
+        while link != _NONE:
+            synapse, source = synapses[count], scratch.source_node[link]
+            synapse.source = (
+                scratch.sensor_unit[links[link].source] if source < 0 else scratch.node_unit[source]
+            )
+            synapse.weight, synapse.gene = links[link].weight, link
+            count, link = count + 1, scratch.next_link[link]
+        unit = units[sensors + position]
+        unit.node, unit.end, unit.activation = nodes[node].id, count, nodes[node].activation
+    return count

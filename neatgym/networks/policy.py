@@ -1,0 +1,92 @@
+"""One evolved network, ready to act."""
+
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from neatgym.genomes.genomes import Genomes
+from neatgym.genomes.layout import Layout
+from neatgym.networks import policy_file
+from neatgym.networks.activation import Phenotypes, Plasticity
+from neatgym.networks.actor import Actor
+from neatgym.networks.batch import fresh_copy
+from neatgym.networks.expression import express
+from neatgym.networks.interface import Interface
+from neatgym.networks.policy_file import Origin
+
+CHAMPION = "champion.json"
+
+
+@dataclass(eq=False, repr=False)
+class Policy:
+    genome: Genomes
+    layout: Layout
+    interface: Interface
+    plasticity: Plasticity | None = None
+    formula: str | None = None
+    """The formula that gave the weights, if the weights strategy has one."""
+    origin: Origin = field(default_factory=Origin)
+
+    def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
+        """The action for `observation`, within `info["action_mask"]` if there is one."""
+        return self._actor.act(observation, info)
+
+    def reset(self) -> None:
+        """Call this between episodes: a recurrent or plastic network has memory."""
+        running = self._actor.phenotypes
+        running.values[:] = 0
+        running.synapses[:] = self.phenotypes.synapses
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        parts = self.genome, self.layout, self.interface, self.plasticity, self.formula, self.origin
+        policy_file.write(policy_file.Parts(*parts), Path(path))
+
+    @functools.cached_property
+    def phenotypes(self) -> Phenotypes:
+        """The network as an episode starts."""
+        return express(self.genome, self.layout, self.plasticity)
+
+    @property
+    def hidden_nodes(self) -> list[int]:
+        """The ids of the hidden nodes that the outputs depend on."""
+        units = self.phenotypes.units["node"][: self.phenotypes.unit_starts[-1]]
+        return sorted(units[units >= self.layout.first_hidden].tolist())
+
+    @property
+    def link_count(self) -> int:
+        """How many links the outputs depend on."""
+        return int(self.phenotypes.synapse_starts[-1])
+
+    @property
+    def module_count(self) -> int:
+        return int(self.layout.module_of(self.genome.nodes["id"]).max()) + 1
+
+    @property
+    def module(self) -> int:
+        """The module that gave the last action."""
+        codec = self._actor.codec
+        row = self._actor.buffers.action[0] - codec.heads["low"][0] if self.interface.per_row else 0
+        return int(codec.modules[max(0, min(int(row), codec.rows - 1))])
+
+    def __repr__(self) -> str:
+        return f"<Policy with {len(self.hidden_nodes)} hidden nodes and {self.link_count} links>"
+
+    def __copy__(self) -> "Policy":
+        """The same network with memory of its own, as at the start of an episode."""
+        return replace(self)
+
+    @functools.cached_property
+    def _actor(self) -> Actor:
+        return Actor(fresh_copy(self.phenotypes), self.interface)
+
+
+def load_policy(path: str | os.PathLike[str]) -> Policy:
+    """The policy in a file, or the champion of a run folder."""
+    return Policy(*policy_file.read(Path(path, CHAMPION) if Path(path).is_dir() else Path(path)))
+
+
+def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
+    return policy if isinstance(policy, Policy) else load_policy(policy)

@@ -1,1 +1,0 @@
-"""Networks, and how they turn observations into actions."""

@@ -1,0 +1,1 @@
+"""Reports, pictures, recordings and exports. They read a policy or a folder."""

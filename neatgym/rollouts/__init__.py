@@ -1,0 +1,1 @@
+"""Playing episodes: the back ends, and what they record."""

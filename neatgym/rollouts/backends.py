@@ -1,0 +1,96 @@
+"""The back ends, fastest first. Each is a function that makes one, or gives None where it doesn't serve."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from neatgym.core.errors import NeatgymError
+from neatgym.networks.interface import Interface
+from neatgym.rollouts.fused import FusedBackend
+from neatgym.rollouts.instances import Instances
+from neatgym.rollouts.jobs import Backend
+from neatgym.rollouts.plain import PlainBackend
+from neatgym.rollouts.table import Table, TableBackend
+from neatgym.rollouts.tree import TreeBackend
+from neatgym.rollouts.wrappers import offers
+
+Source = Instances | Table
+
+
+class Wishes(NamedTuple):
+    """How the user wants episodes played."""
+
+    workers: int | None = None
+    """Without it, threads use every core and no process is started."""
+    plain: bool = False
+    cluster: str | None = None
+    tree_megabytes: float | None = None
+    """Only for a deterministic task: it allows the replay tree."""
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _table(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    if not isinstance(source, Table):
+        return None
+    if wishes.cluster is not None:
+        raise NeatgymError("this task is a table, so it has no episodes for a cluster to play")
+    return TableBackend(source, interface)
+
+
+def _cluster(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    if not isinstance(source, Instances) or wishes.cluster is None:
+        return None
+    from neatgym.rollouts.cluster import ClusterBackend
+    from neatgym.rollouts.workers import Recipe
+
+    recipe = Recipe(choose, source.maker, source.remembers, interface, Wishes(1, wishes.plain))
+    return ClusterBackend(recipe._replace(alone=not source.independent(interface)), wishes.cluster)
+
+
+def _fused(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    if not isinstance(source, Instances) or wishes.plain or not offers(source.current.bare, "compiled"):
+        return None
+    return FusedBackend(source, interface, wishes.workers or cores())
+
+
+def allows_tree(source: Instances, wishes: Wishes) -> bool:
+    wanted = wishes.tree_megabytes is not None and not wishes.plain
+    return wanted and offers(source.current.bare, "snapshot") and offers(source.current.bare, "restore")
+
+
+def _tree(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    if not isinstance(source, Instances) or not allows_tree(source, wishes) or source.remembers:
+        return None
+    assert wishes.tree_megabytes is not None
+    return TreeBackend(source, interface, wishes.workers or cores(), wishes.tree_megabytes)
+
+
+def _processes(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    if not isinstance(source, Instances) or (wishes.workers or 1) == 1:
+        return None
+    from neatgym.rollouts.processes import ProcessBackend
+    from neatgym.rollouts.workers import Recipe
+
+    recipe = Recipe(choose, source.maker, source.remembers, interface, Wishes(1, plain=True))
+    return ProcessBackend(recipe, wishes.workers or 1)
+
+
+def _plain(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    return PlainBackend(source, interface) if isinstance(source, Instances) else None
+
+
+BACK_ENDS: list[Callable[[Source, Interface, Wishes], Backend | None]] = [
+    _table,
+    _cluster,
+    _fused,
+    _tree,
+    _processes,
+    _plain,
+]
+
+
+def choose(source: Source, interface: Interface, wishes: Wishes) -> Backend:
+    return next(backend for make in BACK_ENDS if (backend := make(source, interface, wishes)) is not None)

@@ -1,1 +1,0 @@
-"""The ways to play episodes. For the same jobs, every route gives the same outcome."""

@@ -1,0 +1,141 @@
+"""From what the user, the task and the strategies ask for to one complete set of settings."""
+
+import secrets
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from neatgym.core.errors import NeatgymError, unknown
+from neatgym.core.settings import EvolutionSettings, Structure, validated
+from neatgym.evaluation.strategy import Strategy
+from neatgym.runs.registry import SEAMS, Registry, as_strategy
+from neatgym.search.search import Search
+
+S = TypeVar("S", bound=EvolutionSettings)
+Layer = Mapping[str, Any]
+MUTATION = "mutation "
+"""Before a mutation's name, among a run's strategies."""
+
+
+def merged(*layers: Layer) -> dict[str, Any]:
+    """Later layers win. One that names another strategy drops the options of the one before."""
+    result: dict[str, Any] = {}
+    for layer in layers:
+        # A time limit asks for that much time, not for the generations of a layer below.
+        if layer.get("minutes") is not None and "generations" not in layer:
+            result["generations"] = None
+        for key, value in layer.items():
+            below = result.get(key)
+            if key in SEAMS:
+                if value is None:
+                    continue
+                value = as_options(value)
+                if below and value.get("name", below.get("name")) != below.get("name"):
+                    below = None
+            both_tables = isinstance(below, Mapping) and isinstance(value, Mapping)
+            result[key] = {**below, **value} if both_tables else value  # type: ignore[dict-item]
+    return result
+
+
+def as_options(strategy: object) -> dict[str, Any]:
+    if isinstance(strategy, Strategy):
+        return {"name": type(strategy), **strategy.model_dump(mode="json")}
+    return dict(strategy) if isinstance(strategy, Mapping) else {"name": strategy}
+
+
+def resolve(model: type[S], registry: Registry, *layers: Layer) -> tuple[S, dict[str, Any]]:
+    """The settings with every default filled in, and the run's strategies, new: by seam, and the mutations."""
+    fields = model.model_fields
+    usual = {seam: fields[seam].default for seam in SEAMS if seam in fields}
+    asked = merged(usual, *layers)
+    classes = _in_use(registry, {seam: asked[seam]["name"] for seam in usual}, layers)
+    if "search" in classes and issubclass(classes.get("weights", Strategy), Search):
+        # The search that a lower layer's weights brought has given way to one that needs weights.
+        return resolve(model, registry, *layers, {"weights": usual["weights"]})
+    # A search's wishes, which are often needs, go before a fitness's.
+    suited = merged(*(strategy.defaults for strategy in reversed(classes.values())))
+    values = merged(usual, {key: value for key, value in suited.items() if key in fields}, *layers)
+    if values.get("seed") is None:
+        values["seed"] = secrets.randbelow(2**31)
+    strategies = {}
+    for seam in usual:
+        if seam not in classes:
+            values[seam] = None
+            continue
+        options = dict(values[seam])
+        name = options.pop("name")
+        strategy = validated(strategy_class(registry, seam, name), options, f"{seam}.")
+        values[seam] = {"name": name_of(registry, seam, name), **strategy.model_dump(mode="json")}
+        strategies["search" if isinstance(strategy, Search) else seam] = strategy
+    strategies |= _mutations(registry, values, values.get("mutations", fields["mutations"].default))
+    return validated(model, values), strategies
+
+
+def _in_use(registry: Registry, names: dict[str, Any], layers: Sequence[Layer]) -> dict[str, type[Strategy]]:
+    """The class for each seam that the run has. A seam that it lacks may only be named beneath the search."""
+
+    def last(seam: str, naming: bool = False) -> int:
+        given = (layer.get(seam) for layer in layers)
+        found = [at for at, one in enumerate(given) if one is not None and (not naming or "name" in as_options(one))]
+        return max(found, default=-1)
+
+    classes = {seam: strategy_class(registry, seam, name) for seam, name in names.items()}
+    brought = issubclass(classes["weights"], Search)
+    chooser = "weights" if brought and last("weights", True) >= last("search", True) else "search"
+    search: Any = classes[chooser]
+    for seam in ("search", "selection", "weights"):
+        if seam != chooser and seam not in search.parts:
+            if last(seam) >= max(last(chooser, True), 0):
+                raise NeatgymError(
+                    f"{name_of(registry, chooser, names[chooser])!r} is a whole search, which takes no {seam}: "
+                    f"leave that setting out. Its own options are keys of {chooser}"
+                )
+            del classes[seam]
+    return classes
+
+
+def _mutations(registry: Registry, values: dict[str, Any], asked: Any) -> dict[str, Any]:
+    """Those that a key of `structure` switches on, and then the listed ones. It fills `values` in."""
+    asked = [name.strip() for name in asked.split(",")] if isinstance(asked, str) else asked
+    structure = values.get("structure", {})
+    structure = structure.model_dump(exclude_unset=True) if isinstance(structure, Structure) else structure
+    if not isinstance(structure, Mapping):
+        return {}
+    structure, listed = dict(structure), {}
+    for options in map(as_options, asked if isinstance(asked, list | tuple) else [asked]):
+        name = options.pop("name", None)
+        listed[name_of(registry, "mutation", name)] = strategy_class(registry, "mutation", name)
+        structure |= options
+    values["mutations"], values["structure"] = [*listed], structure
+    mutations = {}
+    for name, kind in (_switched_on(registry, structure, listed) | listed).items():
+        given = {key: structure[key] for key in kind.model_fields if key in structure}
+        mutations[MUTATION + name] = validated(kind, given, "structure.")
+        structure |= mutations[MUTATION + name].model_dump(mode="json")
+    return mutations
+
+
+def _switched_on(registry: Registry, structure: Layer, listed: Mapping[str, type[Strategy]]) -> dict[str, type[Strategy]]:
+    taken = set(Structure.model_fields).union(*(kind.model_fields for kind in listed.values()))
+    if not (keys := structure.keys() - taken):
+        return {}
+    offered = registry.entries["mutation"]
+    known = taken.union(*(kind.model_fields for kind in offered.values()))
+    if strange := keys - known:
+        raise NeatgymError(unknown("setting", f"structure.{min(map(str, strange))}", (f"structure.{key}" for key in known)))
+    return {
+        name: kind
+        for name, kind in offered.items()
+        if any(structure[key] != kind.model_fields[key].default for key in keys & kind.model_fields.keys())
+    }
+
+
+def strategy_class(registry: Registry, seam: str, name: object) -> type[Strategy]:
+    return registry.find(seam, name) if isinstance(name, str) else as_strategy(seam, name)
+
+
+def name_of(registry: Registry, seam: str, strategy: object) -> str:
+    """A Python object is never saved under a registered name, which would stand in for it on `resume`."""
+    if isinstance(strategy, str):
+        return strategy
+    name = getattr(strategy, "__name__", type(strategy).__name__)
+    return name if registry.entries[seam].get(name, strategy) is strategy else f"<{name}>"

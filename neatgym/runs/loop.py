@@ -1,0 +1,110 @@
+"""The one loop: ask, evaluate, update the champion, tell. Every way of running neatgym goes through it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pluggy
+
+from neatgym.core import clock, seeds
+from neatgym.core.errors import NeatgymError
+from neatgym.core.state import State, Stateful
+from neatgym.evaluation.candidates import Candidates, Evaluation
+from neatgym.evaluation.champion import Champion, Champions
+from neatgym.evaluation.history import Generation
+from neatgym.evaluation.strategy import Setup, Strategy
+from neatgym.evaluation.tasks import Task
+from neatgym.networks.batch import Networks
+from neatgym.networks.policy import Policy
+from neatgym.search.search import Search
+
+MAX_WEIGHT = 1e100
+"""Far above any use, and low enough that no sum of weighted inputs overflows."""
+
+
+class Run:
+    """What observer hooks are given. They may read it, but not change it."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        strategies: Mapping[str, Strategy],
+        champions: Champions,
+        plugins: pluggy.PluginManager,
+        task: Task | None = None,
+        evaluator: Stateful | None = None,
+    ) -> None:
+        self.setup, self.settings, self.task = setup, setup.settings, task
+        self.strategies, self.champions, self.plugins = strategies, champions, plugins
+        self.search: Search = strategies["search"]  # type: ignore[assignment]
+        self._parts: dict[str, Stateful] = {**strategies, "champions": champions}
+        if evaluator is not None:
+            self._parts["evaluator"] = evaluator
+        self.folder: Path | None = None
+        self.history: list[Generation] = []
+        self.scores = np.empty(0)
+        """The last generation's fitness: (genomes,) or (genomes, objectives)."""
+        self.began = clock.now()
+        self.over = False
+        """Whether the last generation has been played."""
+
+    def ask(self) -> tuple[Candidates, Networks]:
+        self._rng = seeds.generator(self.settings.seed, seeds.SEARCH, len(self.history))
+        candidates = self.search.ask(self._rng)
+        if not np.abs(candidates.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
+            seam = "weights" if self.settings.weights else "search"
+            raise NeatgymError(f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite")
+        return candidates, Networks(candidates.genomes, self.setup.layout, candidates.plasticity)
+
+    def tell(self, candidates: Candidates, evaluation: Evaluation) -> None:
+        self.champions.consider(candidates, evaluation, self.search.nominate(evaluation))
+        sizes = self._sizes(candidates)
+        species = self.search.tell(candidates, evaluation, self._rng)
+        self.scores = evaluation.fitness
+        self.history.append(self._row(evaluation, species, *sizes))
+
+    @property
+    def seconds(self) -> float:
+        """Since the run's start, without the time for which it lay stopped or numba compiled."""
+        return clock.now() - self.began
+
+    @property
+    def route(self) -> str | None:
+        runner = self.setup.runner
+        return runner.backend.route if runner and runner.backend else None
+
+    def policy(self, champion: Champion | None = None) -> Policy:
+        """The champion so far."""
+        champion = champion or self.champions.current
+        return self.setup.policy(champion.genome, champion.plasticity, champion.formula)
+
+    def save(self) -> State:
+        """Each part's own state, by its name."""
+        return {name: part.save() for name, part in self._parts.items()}
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        for name, part in self._parts.items():
+            part.load(saved[name])
+
+    def _sizes(self, candidates: Candidates) -> tuple[float, float]:
+        """The mean hidden nodes and enabled links."""
+        genomes = candidates.genomes
+        hidden = np.count_nonzero(genomes.nodes["id"] >= self.setup.layout.first_hidden)
+        return int(hidden) / genomes.size, int(np.count_nonzero(genomes.links["enabled"])) / genomes.size
+
+    def _row(self, evaluation: Evaluation, species: np.ndarray | None, nodes: float, links: float) -> Generation:
+        size, runner = len(evaluation.merit), self.setup.runner
+        return Generation(
+            generation=len(self.history),
+            best=float(evaluation.merit[evaluation.best]),
+            mean=float((evaluation.merit / size).sum()),
+            champion=self.champions.current.merit,
+            species=1 if species is None else int(np.count_nonzero(np.bincount(species))),
+            population=size,
+            nodes=nodes,
+            links=links,
+            evaluations=size + (self.history[-1].evaluations if self.history else 0),
+            steps=runner.steps if runner else 0,
+            episodes=evaluation.episodes["steps"].shape[1] if evaluation.episodes else 1,
+        )

@@ -1,0 +1,35 @@
+"""The hooks by which a plugin watches a run, each marked with `@neatgym.hookimpl`."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from neatgym.core.hooks import hookspec
+from neatgym.evaluation.history import Generation
+from neatgym.runs.loop import Run
+from neatgym.runs.results import Result
+
+if TYPE_CHECKING:
+    from neatgym.runs.stored import StoredRun
+
+
+@hookspec
+def neatgym_run_start(run: Run) -> None:
+    """A run is about to play its first generation, or its first since it was resumed.
+
+    `run.settings`, `run.history`, `run.seconds` and `run.folder` are there to be read.
+    """
+
+
+@hookspec
+def neatgym_generation_end(run: Run, generation: Generation) -> None:
+    """A generation was scored. `generation` is its row of the history, and `run.policy()` the champion."""
+
+
+@hookspec
+def neatgym_run_end(run: Run, result: Result) -> None:
+    """The run reached its end. It isn't called after an error or an interruption."""
+
+
+@hookspec
+def neatgym_charts(stored: "StoredRun") -> Iterable[tuple[str, str]] | None:
+    """A report is being written. Return a title and an SVG picture for each chart to add."""

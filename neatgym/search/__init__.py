@@ -1,0 +1,1 @@
+"""The seam for a search, and the genetic search with its own seams."""

@@ -1,0 +1,61 @@
+"""The seam for the search itself: what to try next, given the scores so far."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from neatgym.evaluation.candidates import Candidates, Evaluation
+from neatgym.evaluation.strategy import Strategy
+from neatgym.genomes.genomes import Genomes
+from neatgym.search.mutation import Mutation
+from neatgym.search.selection import Selection
+from neatgym.search.weights import Weights
+
+
+class Parts(NamedTuple):
+    """The strategies that the user chose for a search to be built from."""
+
+    selection: Selection | None
+    weights: Weights | None
+    mutations: Mapping[str, Mutation]
+    """By name, in the order in which they strike."""
+
+
+class Search(Strategy):
+    """Proposes each generation's candidates, and learns from their scores.
+
+    After `start`, each generation calls `ask`, `nominate` and `tell`, in that order.
+    """
+
+    parts: ClassVar[tuple[str, ...]] = ()
+    """Which of "selection" and "weights" it is built from.
+
+    A user who chooses another is told that it has none.
+    """
+
+    @property
+    def handles_objectives(self) -> bool:
+        """Whether a fitness may have several columns."""
+        return False
+
+    def start(self, parts: Parts, ancestor: Genomes | None, rng: np.random.Generator) -> None:
+        """Prepare the first generation.
+
+        With `start_from`, it should descend from the one genome in `ancestor`.
+        """
+        raise NotImplementedError
+
+    def ask(self, rng: np.random.Generator) -> Candidates:
+        """About `population` genomes."""
+        raise NotImplementedError
+
+    def nominate(self, evaluation: Evaluation) -> Sequence[int]:
+        """The candidates that challenge the champion beside the best one, whatever they scored."""
+        return ()
+
+    def tell(
+        self, candidates: Candidates, evaluation: Evaluation, rng: np.random.Generator
+    ) -> np.ndarray | None:
+        """Learn from the scores. A search that forms species returns each candidate's, for the history."""
+        raise NotImplementedError

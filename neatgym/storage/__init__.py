@@ -1,1 +1,0 @@
-"""Policies and runs on disk."""

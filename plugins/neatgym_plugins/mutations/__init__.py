@@ -1,0 +1,1 @@
+"""Changes of structure, beside NEAT's own."""

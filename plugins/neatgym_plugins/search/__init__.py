@@ -1,0 +1,1 @@
+"""What proposes each generation, beside the genetic search."""

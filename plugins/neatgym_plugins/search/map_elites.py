@@ -1,0 +1,171 @@
+"""Mouret and Clune's MAP-Elites: an archive that keeps the best genome for each kind of behaviour."""
+
+import contextlib
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+import neatgym
+
+_MOST_CELLS = 1_000_000
+_FOLDER = "archive"
+_CELL_FILE = re.compile(r"\d+(-\d+)*\.json")
+
+
+class MapElites(neatgym.BreedingSearch):
+    """Keeps the best genome in each cell of a grid of behaviours, and breeds from all cells alike.
+
+    The archive is the population's elites, and only their children are scored.
+    """
+
+    # A race by return would drop the genomes that reach new cells.
+    defaults: ClassVar[Mapping[str, Any]] = {"racing": False}
+
+    behaviour: list[str] = Field([], max_length=8)
+    """The grid's axes: numbers of the last `info`, "return" or "steps".
+
+    By default, the first two that vary.
+    """
+    cells: Annotated[int, Field(ge=2, le=_MOST_CELLS)] = 32
+    """The most along an axis.
+
+    The grid follows the behaviours, and doubles its cells' width when they outgrow it.
+    """
+    crossover: neatgym.Share = 0.0
+
+    def check(self) -> None:
+        if not self.setup.has_task:
+            raise neatgym.NeatgymError(
+                "the search 'map-elites' needs behaviours, which ask and tell don't see"
+            )
+        if self.cells ** (len(self.behaviour) or 2) > _MOST_CELLS:
+            raise neatgym.NeatgymError(
+                f"the grid would pass the limit of {_MOST_CELLS:,} cells: lower search.cells"
+            )
+
+    def ask(self, rng: np.random.Generator) -> neatgym.Candidates:
+        everyone, first = super().ask(rng), self.elites
+        children = everyone.genomes.take(np.arange(first, everyone.genomes.size))
+        return neatgym.Candidates(
+            children, None, everyone.plasticity, lambda child: everyone.formula(first + child)
+        )
+
+    def tell(
+        self, candidates: neatgym.Candidates, evaluation: neatgym.Evaluation, rng: np.random.Generator
+    ) -> None:
+        state, archived = self.state, self.elites
+        points = self._behaviours(neatgym.Episodes(evaluation.episodes))
+        points = np.vstack([state.get("points", points[:0]), points])
+        fitness = np.append(state.get("fitness", []), evaluation.fitness)
+        merit = np.append(state.get("merit", []), evaluation.merit)
+        widths = _widths(points, self.cells, state.get("widths", 0))
+        # Best first. On a tie the newcomer wins, so that a plateau is crossed by drift.
+        ranking = fitness.argsort(kind="stable")[::-1]
+        elites = ranking[np.unique(points[ranking] // widths, axis=0, return_index=True)[1]]
+        formulas = [
+            state["formulas"][one] if one < archived else candidates.formula(one - archived) for one in elites
+        ]
+        state.update(points=points[elites], fitness=fitness[elites], merit=merit[elites], widths=widths)
+        state.update(formulas=formulas, plasticity=candidates.plasticity)
+
+        first, second = rng.choice(elites, (2, self.setup.settings.population))
+        second = np.where(rng.random(len(first)) < self.crossover, second, first)
+        records = {
+            name: np.vstack([np.full((archived, made.shape[1]), None), made])
+            for name, made in evaluation.records.items()
+        }
+        everyone = neatgym.Evaluation(evaluation.generation, fitness, merit, int(ranking[0]), {}, records)
+        self.breed(neatgym.Parents(elites, first, second), everyone, rng)
+
+    @property
+    def archive(self) -> dict[tuple[int, ...], neatgym.Policy]:
+        """The policy in each filled cell, by the cell's place on each axis, from 0."""
+        state = self.state
+        if not self.elites:
+            return {}
+        plasticity = state["plasticity"] and neatgym.Plasticity(*state["plasticity"])
+        return {
+            tuple(cell): self.setup.policy(self.genomes.take([index]), plasticity, state["formulas"][index])
+            for index, cell in enumerate(_places(state["points"], state["widths"]).tolist())
+        }
+
+    def load(self, saved: Mapping[str, Any]) -> None:
+        super().load(saved)
+        if self.elites:
+            _check_archive(saved, self.elites)
+            neatgym.saved_array(saved, "merit", np.float64, self.elites)
+            neatgym.require(len(saved["formulas"]) == self.elites, "its archive lacks formulas")
+
+    def _behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:
+        if "names" not in self.state:
+            infos = [name for name in episodes if name not in ("return", "steps")]
+            varying = [name for name in (*infos, "steps", "return") if np.ptp(np.nan_to_num(episodes[name]))]
+            names = self.behaviour or [*dict.fromkeys([*varying, *infos, "steps", "return"])][:2]
+            # Reading a name that no episode has is an error, which lists those that exist.
+            self.state["names"] = [*{name: episodes[name] for name in names}]
+        # An info may lack a number in some episodes, or in a whole generation.
+        columns = (episodes.get(name, np.zeros_like(episodes["steps"])) for name in self.state["names"])
+        return np.column_stack([np.nan_to_num(column).clip(-1e100, 1e100).mean(axis=1) for column in columns])
+
+
+def _widths(points: np.ndarray, cells: int, least: Any) -> np.ndarray:
+    """Powers of two, so that a wider grid's cells are whole cells of the last one."""
+    spans = np.maximum(np.ptp(points, axis=0), 1e-9 * np.abs(points).max(axis=0).clip(1e-30))
+    return np.maximum(least, 2.0 ** np.ceil(np.log2(spans / (cells - 1))))
+
+
+def _places(points: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    cells = points // widths
+    return (cells - cells.min(axis=0)).astype(np.int64)
+
+
+def _check_archive(state: Mapping[str, Any], size: int | None = None) -> None:
+    points = neatgym.saved_array(state, "points", np.float64, size, len(state["names"]))
+    widths = neatgym.saved_array(state, "widths", np.float64, len(state["names"]))
+    fitness = neatgym.saved_array(state, "fitness", np.float64, len(points))
+    sound = np.isfinite(points).all() and np.isfinite(fitness).all() and (widths > 0).all()
+    neatgym.require(
+        sound and (np.ptp(points, axis=0) <= _MOST_CELLS * widths).all(), "its archive is unsound"
+    )
+
+
+def _file_name(cell: Any) -> str:
+    return f"{'-'.join(map(str, cell))}.json"
+
+
+@neatgym.hookimpl
+def neatgym_run_end(run: neatgym.Run) -> None:
+    """Saves each cell as a policy. A resumed run's grid may be another, so the earlier files go."""
+    if run.folder is not None and isinstance(run.search, MapElites):
+        (folder := run.folder / _FOLDER).mkdir(exist_ok=True)
+        policies = {_file_name(cell): policy for cell, policy in run.search.archive.items()}
+        for name, policy in policies.items():
+            policy.save(folder / name)
+        for path in folder.iterdir():
+            if _CELL_FILE.fullmatch(path.name) and path.name not in policies:
+                with contextlib.suppress(OSError):
+                    path.unlink()
+
+
+@neatgym.hookimpl
+def neatgym_charts(stored: neatgym.StoredRun) -> Iterator[tuple[str, str]]:
+    """Along the first two axes. Where there are more, each square shows the best cell behind it."""
+    if (stored.settings.get("search") or {}).get("name") != "map-elites" or not stored.history:
+        return
+    state = stored.state("search")
+    try:
+        _check_archive(state)
+    except (LookupError, TypeError, ValueError) as fault:
+        raise neatgym.NeatgymError(f"the checkpoint in {stored.folder} is damaged: {fault}") from None
+    order, widths = state["fitness"].argsort(), np.append(state["widths"], 1)
+    points = np.column_stack([state["points"], np.zeros(len(order))])[order]
+    notes = [f"{_FOLDER}/{_file_name(cell)}" for cell in _places(state["points"], state["widths"])[order]]
+    x_label, y_label = [*state["names"], ""][:2]
+    corners = (points // widths * widths)[:, :2]
+    chart = neatgym.charts.heat_map(
+        corners, widths[:2], state["fitness"][order], notes, x_label, y_label, "fitness"
+    )
+    yield f"The archive: {len(order):,} cells", chart
