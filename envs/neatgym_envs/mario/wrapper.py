@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from neatgym_envs.mario import game, pad, sensors
 from neatgym_envs.mario.console import Console, ConsoleState
 from neatgym_envs.mario.tally import Tally
+from neatgym_envs.wrapping import refuse_bypassed_wrappers
 
 DEFAULT_FRAME_SKIP = 4
 
@@ -66,6 +67,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
             self, frame_skip=frame_skip, rejump=rejump, patience=patience, overlay=overlay
         )
         gymnasium.Wrapper.__init__(self, env)
+        refuse_bypassed_wrappers(self)
         self.observation_space = Box(sensors.ENEMY, sensors.SOLID, (sensors.SIZE, sensors.SIZE), np.float32)
         self.action_space = MultiBinary(len(pad.BUTTONS))
         self.metadata = {**env.metadata, "render_fps": game.FRAMES_PER_SECOND / frame_skip}

@@ -13,6 +13,7 @@ from neatgym_envs.mspacman.drawing import METADATA, checked_flag, with_features
 from neatgym_envs.mspacman.features import SCENE, feature_space
 from neatgym_envs.mspacman.mazes import maze_tables
 from neatgym_envs.mspacman.moves import MAX_FRAMES, checked_action, play_opening
+from neatgym_envs.wrapping import refuse_bypassed_wrappers
 
 
 class MsPacmanFeatures(gymnasium.Wrapper[np.ndarray, Any, Any, Any], gymnasium.utils.RecordConstructorArgs):
@@ -23,7 +24,7 @@ class MsPacmanFeatures(gymnasium.Wrapper[np.ndarray, Any, Any, Any], gymnasium.u
     `score`, `pill_score`, `ghost_score`, `fruit_score`, `level`, `lives` and `action_mask`.
 
     The wrapper plays the emulator itself, frame by frame. The wrapped environment's sticky actions and frame
-    limit apply; its frame skip, its observations and any wrapper's `step` beneath this one do not.
+    limit apply; its frame skip and its observations do not. Put any other wrapper outside this one.
 
     Args:
         env: ale-py's Ms. Pac-Man, such as `gymnasium.make("ALE/MsPacman-v5")`.
@@ -39,6 +40,7 @@ class MsPacmanFeatures(gymnasium.Wrapper[np.ndarray, Any, Any, Any], gymnasium.u
         atari = env.unwrapped
         if not isinstance(atari, AtariEnv) or atari._game != "ms_pacman":
             raise ValueError(f"MsPacmanFeatures wraps ale-py's Ms. Pac-Man, not {env}")
+        refuse_bypassed_wrappers(self)
         self.observation_space = space = feature_space(features)
         self.action_space = gymnasium.spaces.Discrete(4)
         self._draw_features = checked_flag(draw_features)
