@@ -6,10 +6,12 @@ from typing import Any
 import numba
 import numpy as np
 
+from neatgym_envs.caching import cached_njit
+
 Decorator = Callable[[Callable[..., Any]], Any]
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-kernel: Decorator = numba.njit(cache=True, **_OPTIONS)
+kernel: Decorator = cached_njit(**_OPTIONS)
 """Compiles a function that Python calls, and caches it on disk. It can't allocate: pass buffers in.
 
 Without allocation there is no reference counting, which would cost more than a small network does.

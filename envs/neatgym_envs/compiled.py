@@ -7,10 +7,12 @@ import gymnasium
 import numba
 import numpy as np
 
+from neatgym_envs.caching import cached_njit
+
 # These functions allocate nothing, and reference counting would cost more than their arithmetic.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False}
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-kernel: Decorator = numba.njit(cache=True, **_OPTIONS)
+kernel: Decorator = cached_njit(**_OPTIONS)
 inlined: Decorator = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 """For a function that only kernels call, where the call would cost as much as its work."""
 
