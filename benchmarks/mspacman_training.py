@@ -1,5 +1,6 @@
 """Ms. Pac-Man policies, each scored on 100 whole games of the real emulator. It uses all its cores."""
 
+import functools
 import itertools
 import statistics
 import time
@@ -19,18 +20,21 @@ REAL, MODEL = "neatgym/MsPacman-v0", "neatgym/MsPacmanSim-v0"
 SEEDS = range(9000, 9003)
 GAMES = range(100)
 PEER_SECONDS = 600
-_envs: list[gymnasium.Env] = []
+_make = functools.cache(gymnasium.make)
 
 
-def _score(player: Any, seed: int) -> float:
-    if not _envs:
-        _envs.append(gymnasium.make(REAL))
+def _score(player: Any, seed: int, env_id: str = REAL) -> float:
+    env = _make(env_id)
     player.reset()
-    (observation, info), ended = _envs[0].reset(seed=seed), False
+    (observation, info), ended = env.reset(seed=seed), False
     while not ended:
-        observation, _, terminated, truncated, info = _envs[0].step(player.act(observation, info))
+        observation, _, terminated, truncated, info = env.step(player.act(observation, info))
         ended = terminated or truncated
     return info["score"]
+
+
+def _mean_score(player: Any, seeds: range, env_id: str) -> float:
+    return statistics.mean(_score(player, seed, env_id) for seed in seeds)
 
 
 def _shown(scores: list[float]) -> str:
@@ -107,27 +111,44 @@ class PeerPlayer(Player):
         return np.array([self.network.activate(row)[0] for row in inputs.tolist()])
 
 
-def neat_python() -> None:
-    """Its champion is the best of its last five generations' on ten games each, which are not timed."""
+def _peer_run(env_id: str, games: int, finalists: int, final_games: int) -> None:
+    """A generation's genomes all play the same `games`.
+
+    The champion is the best of the last `finalists` generations' on `final_games` each, which are not timed.
+    """
     import neat
 
     population, champions = peer.population(10, 1, SEEDS[0], "bipedal-walker"), []
     began = time.monotonic()
     with ProcessPoolExecutor(cores()) as pool:
 
+        def means(players: list[PeerPlayer], first: int, count: int) -> list[float]:
+            play = functools.partial(_mean_score, seeds=range(first, first + count), env_id=env_id)
+            return list(pool.map(play, players))
+
         def evaluate(genomes: list[tuple[int, Any]], config: Any) -> None:
             players = [PeerPlayer(neat.nn.FeedForwardNetwork.create(genome, config)) for _, genome in genomes]
-            scores = list(pool.map(_score, players, [10**6 + len(champions)] * len(players)))
+            scores = means(players, 10**6 + games * len(champions), games)
             for (_, genome), score in zip(genomes, scores, strict=True):
                 genome.fitness = score
             champions.append(players[int(np.argmax(scores))])
 
         while time.monotonic() - began < PEER_SECONDS:
             population.run(evaluate, 1)
-        seconds = time.monotonic() - began
-        best = max(champions[-5:], key=lambda player: sum(pool.map(_score, [player] * 10, range(1000, 1010))))
+        seconds, last = time.monotonic() - began, champions[-finalists:]
+        best = last[int(np.argmax(means(last, 1000, final_games)))]
         scores = list(pool.map(_score, [best] * len(GAMES), GAMES))
-    print(f"neat-python, {cores()} cores, {len(champions)} generations in {seconds:.0f} s: {_shown(scores)}")
+    work = f"{cores()} cores, {len(champions)} generations in {seconds:.0f} s"
+    print(f"neat-python on {env_id}, {work}: {_shown(scores)}", flush=True)
+
+
+def neat_python() -> None:
+    _peer_run(REAL, games=1, finalists=5, final_games=10)
+
+
+def neat_python_model() -> None:
+    """Two games a genome are the fewest that `mspacman` plays."""
+    _peer_run(MODEL, games=2, finalists=10, final_games=100)
 
 
 def decisions() -> None:
@@ -169,5 +190,15 @@ def fidelity() -> None:
 
 if __name__ == "__main__":
     rows.main(
-        __doc__, baselines, one_minute, ten_minutes, wide, modules, paper, neat_python, decisions, fidelity
+        __doc__,
+        baselines,
+        one_minute,
+        ten_minutes,
+        wide,
+        modules,
+        paper,
+        neat_python,
+        neat_python_model,
+        decisions,
+        fidelity,
     )

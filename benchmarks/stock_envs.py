@@ -17,15 +17,16 @@ import rows
 import neatgym
 
 FRESH = range(100)
-# Each env's seeds, the seconds after which a run has failed, and the peer's example and episodes a genome.
+# Each env's seeds, either side's limit in seconds, and the peer's example and episodes a genome.
 RACES = {
     "CartPole-v1": (range(9200, 9240), 60, "lunar-lander", 1),
     "Acrobot-v1": (range(9200, 9215), 60, "lunar-lander", 1),
     "MountainCar-v0": (range(9100, 9105), 60, "lunar-lander", 5),
     "LunarLander-v3": (range(9100, 9105), 150, "lunar-lander", 5),
 }
-PEER_PATIENCE = 2.5
-"""The peer is stopped at so many times our median, but has at least ten seconds."""
+# Enough runs that none false would put the share under 1%, with 95% confidence.
+CLAIMS = {"CartPole-v1": 150, "Acrobot-v1": 100, "MountainCar-v0": 50, "LunarLander-v3": 10}
+AUDIT_EPISODES = 1000
 
 
 def _peer_champions(env: gymnasium.Env, seed: int, example: str, episodes: int) -> Iterator[Any]:
@@ -65,15 +66,13 @@ def _our_seconds(env_id: str, seed: int, limit: float) -> float:
 def _race(env_id: str) -> None:
     seeds, limit, *setup = RACES[env_id]
     neatgym.train(env_id, population=10, generations=2, test_episodes=0, validation_episodes=1)
-    ours = _median(f"{env_id}, neatgym", [_our_seconds(env_id, seed, limit) for seed in seeds], limit)
-    limit = min(limit, max(10, PEER_PATIENCE * ours))
+    _median(f"{env_id}, neatgym", [_our_seconds(env_id, seed, limit) for seed in seeds], limit)
     _median(f"{env_id}, neat-python", [_peer_seconds(env_id, seed, limit, *setup) for seed in seeds], limit)
 
 
-def _median(work: str, times: list[float], limit: float) -> float:
+def _median(work: str, times: list[float], limit: float) -> None:
     listed, median = ", ".join(f"{taken:.2f}" for taken in times), statistics.median(times)
     print(f"{work}: median {median:.2f} s ({listed}; inf is over {limit:.0f} s)", flush=True)
-    return median
 
 
 def cartpole() -> None:
@@ -90,6 +89,22 @@ def mountain_car() -> None:
 
 def lunar_lander() -> None:
     _race("LunarLander-v3")
+
+
+def false_claims() -> None:
+    """A "solved" is false if the saved policy's mean over many fresh episodes is below the threshold."""
+    verdicts = []
+    for env_id, runs in CLAIMS.items():
+        threshold, limit, means = gymnasium.spec(env_id).reward_threshold, RACES[env_id][1], []
+        for seed in range(9300, 9300 + runs):
+            with tempfile.TemporaryDirectory() as folder:
+                out = Path(folder, "run")
+                if neatgym.train(env_id, seed=seed, minutes=limit / 60, workers=1, out=out).solved:
+                    means.append(np.mean(neatgym.evaluate(out, episodes=AUDIT_EPISODES, workers=1)))
+        false = [f"{mean:.1f}" for mean in means if mean < threshold]
+        verdicts += [mean < threshold for mean in means]
+        print(f"{env_id}, {runs} runs: {len(false)} of {len(means)} claims are false", *false, flush=True)
+    print(f"false claims: {sum(verdicts)} of {len(verdicts)}, or {np.mean(verdicts):.2%}")
 
 
 def walker() -> None:
@@ -160,5 +175,14 @@ def overhead() -> None:
 
 if __name__ == "__main__":
     rows.main(
-        __doc__, cartpole, acrobot, mountain_car, lunar_lander, two_workers, overhead, walker, walker_peer
+        __doc__,
+        cartpole,
+        acrobot,
+        mountain_car,
+        lunar_lander,
+        false_claims,
+        two_workers,
+        overhead,
+        walker,
+        walker_peer,
     )
