@@ -18,7 +18,7 @@ import gymnasium
 import numpy as np
 
 import neatgym
-from neatgym.rollouts.workers import _cuts
+from neatgym.rollouts.workers import cuts
 
 POPULATION, GENERATIONS = 150, 60
 EPISODE_SECONDS = (0.001, 0.01, 0.1, 1.0)
@@ -84,7 +84,7 @@ def round_seconds(episodes, episode_seconds, workers, share_costs):
     """Shares leave one by one through the run and the scheduler, each to the worker that is free first."""
     run, scheduler, worker = share_costs
     free_at = [0.0] * workers
-    for number, size in enumerate(np.diff(_cuts(episodes, workers))):
+    for number, size in enumerate(np.diff(cuts(episodes, workers))):
         arrives = run + scheduler + number * max(run, scheduler)
         heapq.heapreplace(free_at, max(free_at[0], arrives) + worker + size * episode_seconds)
     return max(free_at)

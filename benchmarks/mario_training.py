@@ -13,7 +13,7 @@ import numpy as np
 import rows
 
 import neatgym
-from neatgym.rollouts.runner import cores
+from neatgym.rollouts.backends import cores
 from neatgym_envs.mario import BUTTONS, BlindPlayer
 
 CORES = cores()
@@ -35,8 +35,8 @@ class Counter:
 
     @neatgym.hookimpl
     def neatgym_run_end(self, run: neatgym.Run) -> None:
-        assert run.arena.tree is not None
-        self.played, self.emulated = run.arena.tree.steps_played, run.arena.tree.steps_emulated
+        tree = run.setup.runner.backend
+        self.played, self.emulated = tree.steps_played, tree.steps_emulated
 
 
 def train(world: int, stage: int, task: str = "mario", **settings: Any) -> neatgym.Result:

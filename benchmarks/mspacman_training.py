@@ -13,7 +13,7 @@ import peer
 import rows
 
 import neatgym
-from neatgym.rollouts.runner import cores
+from neatgym.rollouts.backends import cores
 from neatgym_envs.mspacman import NearestPillPlayer, Player, RandomPlayer, RulePlayer
 
 REAL, MODEL = "neatgym/MsPacman-v0", "neatgym/MsPacmanSim-v0"

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
+from neatgym import ACTIVATIONS
 from neatgym.genomes.genomes import LINK, NODE, Genomes
 from neatgym.genomes.layout import Layout
-from neatgym.networks.activation import ACTIVATIONS
 
 SQUASH = {
     "algebraic": lambda total: total / math.sqrt(1 + total**2),

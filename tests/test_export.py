@@ -16,12 +16,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neatgym
+from neatgym import ACTIVATIONS
 from neatgym.cli import main
 from neatgym.genomes.genomes import LINK, NODE, Genomes
 from neatgym.networks import spaces
-from neatgym.networks.activation import ACTIVATIONS
 from neatgym.networks.interface import Interface
-from neatgym.networks.policy import Origin
+from neatgym.networks.policy_file import Origin
 from showcase import CARTPOLE, HOSTILE, train
 
 LEAVES = [

@@ -9,15 +9,15 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, MultiBinary
-from neatgym.genomes.detectors import with_detector
 
 import neatgym
-from neatgym.genomes.layout import Layout, found
-from neatgym.networks import networks
-from neatgym.networks.expression import express
+from neatgym.genomes.founding import found
+from neatgym.genomes.layout import Layout
 from neatgym.networks.interface import Interface
+from neatgym.rollouts.backends import Wishes
 from neatgym.rollouts.jobs import Start
-from neatgym.rollouts.runner import Arena
+from neatgym.rollouts.runner import Runner
+from neatgym_plugins.weights.mend.detectors import with_detector
 
 SIGHT = 12
 
@@ -88,17 +88,17 @@ class Steered(Hurdles):
         self.state = snapshot
 
 
-def random_networks(count, seed=0, plasticity=None):
+def random_networks(count, seed=0, plasticity=None, copies=1):
     rng, layout = np.random.default_rng(seed), Layout.of((SIGHT,), 3, hidden=2)
     genomes = found(layout, neatgym.Structure(hidden=[2], start_links=14), count, rng)
     genomes.links["weight"] = rng.standard_normal(len(genomes.links))
-    return express(genomes, layout, plasticity)
+    return neatgym.Networks(genomes.take(np.arange(count).repeat(copies)), layout, plasticity)
 
 
-def arena_for(env=Hurdles, threads=1, megabytes=100, **keywords):
-    arena = Arena(env, keywords, None)
-    interface = Interface(arena.observation_space, arena.action_space)
-    return arena.connect(interface, threads, tree_megabytes=megabytes)
+def runner_for(env=Hurdles, threads=1, megabytes=100, **keywords):
+    runner = Runner(env, keywords, None)
+    interface = Interface(runner.observation_space, runner.action_space)
+    return runner.connect(interface, Wishes(threads, tree_megabytes=megabytes))
 
 
 @pytest.mark.parametrize("env", [Hurdles, Steered])
@@ -106,28 +106,28 @@ def arena_for(env=Hurdles, threads=1, megabytes=100, **keywords):
 @pytest.mark.parametrize("megabytes", [100, 1, 0.05, 0.002, 1e-6])
 def test_outcomes_are_those_of_the_plain_route(env, threads, megabytes):
     starts = [Start(0), Start(1), Start(0, {"place": 20})]
-    with arena_for(env, threads, megabytes) as tree, arena_for(env, megabytes=None) as plain:
-        assert (tree.route, plain.route) == ("tree", "plain")
+    with runner_for(env, threads, megabytes) as tree, runner_for(env, megabytes=None) as plain:
+        assert (tree.backend.route, plain.backend.route) == ("tree", "plain")
         for seed, max_steps in [(0, None), (1, 9), (0, None), (2, None), (1, None)]:
-            phenotypes = random_networks(12, seed, neatgym.Plasticity(0.05) if seed else None)
+            networks = random_networks(12, seed, neatgym.Plasticity(0.05) if seed else None)
+            recorders = {"all": neatgym.Recorder(lambda episode: [part.tolist() for part in episode])}
             ours, theirs = (
-                arena.play(phenotypes, starts, max_steps, watching=True) for arena in (tree, plain)
+                runner.play(networks, starts, max_steps=max_steps, recorders=recorders)
+                for runner in (tree, plain)
             )
             np.testing.assert_equal(ours.episodes, theirs.episodes)
-            np.testing.assert_equal(ours.quiet, theirs.quiet)
-            used = len(starts) * phenotypes.synapse_starts[-1]
-            assert ours.synapses[:used].tolist() == theirs.synapses[:used].tolist()
-            np.testing.assert_equal(tree.trace(phenotypes, starts[1]), plain.trace(phenotypes, starts[1]))
+            assert ours.records["all"].tolist() == theirs.records["all"].tolist()
         assert tree.steps == plain.steps
 
 
 def test_known_ground_is_not_emulated_again():
     calls = []
-    with arena_for(before_step=calls.append) as arena:
+    with runner_for(before_step=calls.append) as runner:
+        calls.clear()
         for _ in range(3):
-            arena.play(random_networks(30), [Start(0)])
-        assert arena.tree.steps_played == arena.steps
-        assert len(calls) == arena.tree.steps_emulated < arena.steps / 3
+            runner.play(random_networks(30), [Start(0)])
+        assert runner.backend.steps_played == runner.steps
+        assert len(calls) == runner.backend.steps_emulated < runner.steps / 3
 
 
 def test_actions_with_the_same_effect_share_a_path():
@@ -135,38 +135,38 @@ def test_actions_with_the_same_effect_share_a_path():
         def canonical_action(self, action):
             return tuple(action)
 
-    with arena_for() as merged, arena_for(Literal) as apart:
-        for arena in (merged, apart):
-            arena.play(random_networks(60), [Start(0)])
-        assert merged.tree.steps_emulated < 0.8 * apart.tree.steps_emulated
+    with runner_for() as merged, runner_for(Literal) as apart:
+        for runner in (merged, apart):
+            runner.play(random_networks(60), [Start(0)])
+        assert merged.backend.steps_emulated < 0.8 * apart.backend.steps_emulated
 
 
 def test_threads_work_at_once_and_emulate_no_step_twice():
-    workers, phenotypes = set(), networks.take(random_networks(8), np.arange(8).repeat(4))
+    workers, networks = set(), random_networks(8, copies=4)
 
     def slow(env):
         workers.add(threading.get_ident())
         time.sleep(0.0005)
 
-    with arena_for() as alone, arena_for(threads=4, before_step=slow) as together:
-        for arena in (alone, together):
-            arena.play(phenotypes, [Start(0)])
-        assert together.tree.steps_emulated == alone.tree.steps_emulated
+    with runner_for() as alone, runner_for(threads=4, before_step=slow) as together:
+        for runner in (alone, together):
+            runner.play(networks, [Start(0)])
+        assert together.backend.steps_emulated == alone.backend.steps_emulated
     assert len(workers) > 1
 
 
 def test_memory_stays_under_the_cap_and_recent_ground_stays_known():
     saved, favourite = weakref.WeakSet(), random_networks(1)
-    with arena_for(megabytes=0.8, saved=saved) as arena:
-        tree = arena.tree._tree
-        arena.play(favourite, [Start(0)])
+    with runner_for(megabytes=0.8, saved=saved) as runner:
+        tree = runner.backend._tree
+        runner.play(favourite, [Start(0)])
         for seed in range(1, 60):
-            arena.play(random_networks(3, seed), [Start(0)])
-            before = arena.tree.steps_emulated
-            arena.play(favourite, [Start(0)])
-            assert arena.tree.steps_emulated == before
+            runner.play(random_networks(3, seed), [Start(0)])
+            before = runner.backend.steps_emulated
+            runner.play(favourite, [Start(0)])
+            assert runner.backend.steps_emulated == before
             assert len(saved) * Saved.nbytes + sum(column.nbytes for column in tree.nodes) < 800_000
-        assert arena.tree.steps_emulated > 3 * len(tree.nodes.records)
+        assert runner.backend.steps_emulated > 3 * len(tree.nodes.records)
     assert not saved
 
 
@@ -177,17 +177,20 @@ def test_an_error_or_ctrl_c_ends_the_batch_and_the_route_still_works(threads, er
 
     def fail_once(env):
         time.sleep(0.0001)
-        if next(steps) == 40:
+        if next(steps) == 100:
             if error is not KeyboardInterrupt:
                 raise error
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
-    phenotypes, handler = random_networks(20), signal.signal(signal.SIGINT, signal.default_int_handler)
+    networks, handler = random_networks(20), signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with arena_for(threads=threads, before_step=fail_once) as arena, arena_for(megabytes=None) as plain:
+        with (
+            runner_for(threads=threads, before_step=fail_once) as runner,
+            runner_for(megabytes=None) as plain,
+        ):
             with pytest.raises(error):
-                arena.play(phenotypes, [Start(0)])
-            np.testing.assert_equal(*(each.play(phenotypes, [Start(0)]).episodes for each in (arena, plain)))
+                runner.play(networks, [Start(0)])
+            np.testing.assert_equal(*(each.play(networks, [Start(0)]).episodes for each in (runner, plain)))
     finally:
         signal.signal(signal.SIGINT, handler)
     assert threading.active_count() <= alive
@@ -198,8 +201,8 @@ def test_an_observation_that_is_not_finite_is_refused():
         def look(self):
             return super().look() + (np.nan if self.state[0] == 3 else 0)
 
-    with arena_for(Broken, threads=2) as arena, pytest.raises(neatgym.NeatgymError, match="isn't finite"):
-        arena.play(random_networks(5), [Start(0)])
+    with runner_for(Broken, threads=2) as runner, pytest.raises(neatgym.NeatgymError, match="isn't finite"):
+        runner.play(random_networks(5), [Start(0)])
 
 
 def test_a_snapshot_of_unknown_size_is_refused():
@@ -207,14 +210,14 @@ def test_a_snapshot_of_unknown_size_is_refused():
         def snapshot(self):
             return threading.Lock()
 
-    with arena_for(Opaque) as arena, pytest.raises(neatgym.NeatgymError, match="nbytes"):
-        arena.play(random_networks(1), [Start(0)])
+    with runner_for(Opaque) as runner, pytest.raises(neatgym.NeatgymError, match="nbytes"):
+        runner.play(random_networks(1), [Start(0)])
 
 
 def test_a_function_that_always_returns_one_env_gets_one_thread():
-    env, phenotypes = Hurdles(), random_networks(20)
-    with arena_for(lambda: env, threads=4) as shared, arena_for(megabytes=None) as plain:
-        np.testing.assert_equal(*(each.play(phenotypes, [Start(0)]).episodes for each in (shared, plain)))
+    env, networks = Hurdles(), random_networks(20)
+    with runner_for(lambda: env, threads=4) as shared, runner_for(megabytes=None) as plain:
+        np.testing.assert_equal(*(each.play(networks, [Start(0)]).episodes for each in (shared, plain)))
 
 
 SMALL = {"deterministic": True, "seed": 0, "population": 16, "generations": 6}
@@ -276,7 +279,7 @@ def test_mended_children_part_from_their_parents_near_the_end():
         class Counter:
             @neatgym.hookimpl
             def neatgym_generation_end(self, run):
-                counts.append(run.arena.tree.steps_emulated)
+                counts.append(run.setup.runner.backend.steps_emulated)
 
         weights = {"name": "mend", "mutate": 0, "tries": tries, "lead": lead, "detectors": detectors}
         selection = {"name": "truncation", "crossover": 0}

@@ -86,7 +86,7 @@ class Strategy(Model):
         """Called before the run. Raise `NeatgymError` with the reason if `self.setup` can't be served."""
 
     def recorders(self) -> Mapping[str, Recorder]:
-        """What to record of each scored episode, by the name under which `Evaluation.records` will hold it."""
+        """What to record of each scored episode, by its name in `Evaluation.records`."""
         return {}
 
     def save(self) -> State:

@@ -8,12 +8,11 @@ from neatgym.core.errors import NeatgymError, unknown
 from neatgym.core.settings import EvolutionSettings, Structure, validated
 from neatgym.evaluation.strategy import Strategy
 from neatgym.runs.registry import SEAMS, Registry, as_strategy
+from neatgym.search.mutation import MUTATION
 from neatgym.search.search import Search
 
 S = TypeVar("S", bound=EvolutionSettings)
 Layer = Mapping[str, Any]
-MUTATION = "mutation "
-"""Before a mutation's name, among a run's strategies."""
 
 
 def merged(*layers: Layer) -> dict[str, Any]:

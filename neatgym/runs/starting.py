@@ -10,9 +10,8 @@ from neatgym.core.errors import NeatgymError
 from neatgym.evaluation.strategy import Setup
 from neatgym.genomes.integrity import leads_forward
 from neatgym.networks.policy import Policy
-from neatgym.search.mutation import Mutation
+from neatgym.search.mutation import MUTATION, Mutation
 from neatgym.search.search import Parts, Search
-from neatgym.runs.configuration import MUTATION
 
 
 ANCESTOR = "ancestor.json"

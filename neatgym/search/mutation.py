@@ -13,6 +13,9 @@ from neatgym.genomes.genomes import LINK, UNNUMBERED, Genomes
 from neatgym.genomes.mutation import Mutator, Sources
 from neatgym.search.selection import Parents
 
+MUTATION = "mutation "
+"""Before a mutation's name, among a run's strategies."""
+
 
 class Offspring(NamedTuple):
     """A generation under mutation. Each of the run's mutations hands it on to the next."""

@@ -6,18 +6,17 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
-from neatgym.genomes.modules import with_duplicates
 
 import neatgym
 from core.toys import Toy, train
 from neatgym.genomes.integrity import check_genomes
 from neatgym.testing import check_run
+from neatgym_plugins.mutations.modules import with_duplicates
 
 DUPLICATING = {"modules": 3, "duplicate_module": 0.1, "add_node": 0.5}
 
 
-def module_counts(population):
-    genomes, layout = population.genomes, population.layout
+def module_counts(genomes, layout):
     return np.bincount(genomes.node_owners, genomes.nodes["id"] < layout.first_hidden) / layout.module_width
 
 
@@ -25,18 +24,17 @@ def module_counts(population):
 def test_a_duplicate_adds_a_whole_module_that_acts_as_its_original(seed):
     rng = np.random.default_rng(seed)
     evolution = neatgym.Evolution(3, 2, population=30, seed=seed, structure=DUPLICATING)
-    population, rows = evolution._population, rng.normal(size=(20, 3))
-    assert set(module_counts(population)) == {1}
+    layout, rows = evolution._run.setup.layout, rng.normal(size=(20, 3))
+    assert set(module_counts(evolution.genomes, layout)) == {1}
     for _ in range(8):
         evolution.ask()
         evolution.tell(rng.integers(3, size=30))
-    before, counts = population.express().activate(rows), module_counts(population)
-    always = neatgym.Structure(modules=3, duplicate_module=1)
-    population.genomes, new_links = with_duplicates(population.genomes, 4, population.layout, always, rng)
-    population.mutator.number(population.genomes, new_links)
-    check_genomes(population.genomes, population.layout)
-    assert module_counts(population).tolist() == [*counts[:4], *np.minimum(counts[4:] + 1, 3)]
-    assert population.express().activate(rows) == pytest.approx(before)
+    before, counts = evolution.ask().activate(rows), module_counts(evolution.genomes, layout)
+    genomes = with_duplicates(evolution.genomes, 4, layout, neatgym.Structure(modules=3), 1, rng)
+    evolution._run.search._breeder.mutator.number(genomes)
+    check_genomes(genomes, layout)
+    assert module_counts(genomes, layout).tolist() == [*counts[:4], *np.minimum(counts[4:] + 1, 3)]
+    assert neatgym.Networks(genomes, layout).activate(rows) == pytest.approx(before)
 
 
 @pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn"])

@@ -5,9 +5,9 @@ import pytest
 
 import neatgym
 from neatgym import Layout, Structure
+from neatgym.genomes.founding import found
 from neatgym.genomes.integrity import check_genomes
-from neatgym.genomes.layout import found
-from neatgym.genomes.mutation import Mutator, Sensors
+from neatgym.genomes.mutation import Mutator, Sources
 from reference import Link, unpack
 
 RATES = ("add_link", "add_node", "remove_link", "remove_node", "toggle_link", "change_activation")
@@ -21,7 +21,7 @@ def mutated(inputs, outputs, population=20, spared=0, **changes):
     layout = Layout.of((inputs,), outputs, hidden=sum(structure.hidden))
     founders = found(layout, structure, population, rng)
     founders.links["weight"] = rng.standard_normal(len(founders.links))
-    sensors = Sensors.shared(np.arange(inputs), population)
+    sensors = Sources.shared(np.arange(inputs), population)
     mutator = Mutator(layout, structure, False, founders)
     return (
         layout,

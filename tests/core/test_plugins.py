@@ -7,7 +7,8 @@ import pytest
 
 import neatgym
 from core.toys import outcome, train
-from neatgym import NeatgymError, registry
+from neatgym import NeatgymError
+from neatgym.runs import registry
 
 BRISK = """
 import neatgym

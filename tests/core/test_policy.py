@@ -11,8 +11,8 @@ from gymnasium.spaces import Box
 import neatgym
 from core.toys import Toy, train
 from neatgym import NeatgymError
+from neatgym.networks import policy_file
 from neatgym.networks.interface import Interface
-from neatgym.runs import policy_file
 from reference import LAYOUT, Genome, Link, pack, unpack
 
 

@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 
 import neatgym
-from neatgym.genomes import pruning
 from neatgym.genomes.integrity import check_genomes
 from neatgym.testing import check_run
+from neatgym_plugins.mutations import pruning
+
+
+def is_pruning(evolution):
+    return evolution._run.strategies["mutation prune"].phase.pruning
 
 
 def drifted(seed, generations, **structure):
@@ -15,18 +19,18 @@ def drifted(seed, generations, **structure):
         evolution.ask()
         evolution.tell(np.zeros(40))
         sizes.append(len(evolution.genomes.links) / 40)
-        phases.append(evolution._population.phase.pruning)
-    return evolution._population, np.array(sizes), np.array(phases)
+        phases.append("prune" in structure and is_pruning(evolution))
+    return evolution, np.array(sizes), np.array(phases)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_losing_idle_genes_changes_no_output_and_spares_the_elites(seed, monkeypatch):
-    population, rng = drifted(seed, 20, add_node=0.5, toggle_link=1)[0], np.random.default_rng(seed)
-    genomes, rows = population.genomes, rng.normal(size=(5, 3))
+    evolution, rng = drifted(seed, 20, add_node=0.5, toggle_link=1)[0], np.random.default_rng(seed)
+    genomes, layout, rows = evolution.genomes, evolution._run.setup.layout, rng.normal(size=(5, 3))
     monkeypatch.setattr(pruning, "_CUTTING", 0)
-    lean = pruning.pruned(genomes, 3, population.layout, rng)
-    check_genomes(lean, population.layout)
-    before, after = (neatgym.Networks(each, population.layout) for each in (genomes, lean))
+    lean = pruning.pruned(genomes, 3, layout, rng)
+    check_genomes(lean, layout)
+    before, after = (neatgym.Networks(each, layout) for each in (genomes, lean))
     assert after.activate(rows).tolist() == before.activate(rows).tolist()
     assert lean.link_counts.tolist() == [
         *genomes.link_counts[:3],
@@ -47,7 +51,7 @@ def test_no_pruning_while_fitness_rises():
     for generation in range(40):
         evolution.ask()
         evolution.tell(np.full(evolution.genomes.size, generation))
-        assert not evolution._population.phase.pruning
+        assert not is_pruning(evolution)
 
 
 @pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn"])

@@ -8,7 +8,7 @@ from gymnasium.wrappers import TransformReward
 
 import neatgym
 from core.toys import CARTPOLE, Toy, Witness, outcome, play, train
-from neatgym.rollouts.runner import STEPS_WITHOUT_LIMIT
+from neatgym.rollouts.wrappers import STEPS_WITHOUT_LIMIT
 from neatgym_envs.cartpole import CartPole
 
 
@@ -18,11 +18,12 @@ class Plastic(neatgym.Weights):
     def vary(self, brood, rng):
         brood.weights[:] += rng.normal(0, 0.3, len(brood.weights))
 
-    def practise(self, genomes, lab):
-        return lab.learn(lab.mutate(genomes), self.plasticity())
-
-    def plasticity(self):
-        return neatgym.Plasticity(correlation=0.05)
+    def develop(self, candidates, lab):
+        genomes, rule = lab.mutate(candidates.genomes), neatgym.Plasticity(correlation=0.05)
+        learned = lab.play(genomes, neatgym.Recorder(lambda episode: episode.synapses, steps=False), rule)
+        for first, synapses in zip(genomes.link_starts[lab.elites :], learned, strict=False):
+            genomes.links["weight"][first + synapses["gene"]] = synapses["weight"]
+        return candidates._replace(genomes=genomes, plasticity=rule)
 
 
 RUNS = {

@@ -14,8 +14,8 @@ import pytest
 
 import neatgym
 from core.toys import Toy, outcome, train
-from neatgym import NeatgymError, configuration
-from neatgym.runs import run_folder
+from neatgym import NeatgymError
+from neatgym.runs import config_file, run_folder
 
 
 @pytest.fixture
@@ -150,7 +150,7 @@ def test_a_misspelt_task_in_a_config_gets_the_nearest_name(tmp_path):
 
 def test_an_oversized_config_is_refused(tmp_path):
     with (tmp_path / "config.toml").open("wb") as file:
-        file.truncate(configuration.MAX_CONFIG_BYTES + 1)
+        file.truncate(config_file.MAX_CONFIG_BYTES + 1)
     with pytest.raises(NeatgymError, match="larger than the limit"):
         train(config=tmp_path / "config.toml")
 
@@ -237,20 +237,30 @@ def test_a_changed_byte_in_any_array_is_noticed(run):
 
 
 def link_to_nowhere(document, arrays):
-    arrays[document["genomes"][1]["$array"]]["target"] = 10**6
+    arrays[document["parts"]["search"]["genomes"][1]["$array"]]["target"] = 10**6
 
 
-def sensors_past_their_end(document, arrays):
-    arrays[document["sensors"][2]["$array"]][:] = 10**6
+def spoil(part, name, value):
+    def change(document, arrays):
+        arrays[document["parts"][part][name]["$array"]][...] = value
+
+    return change
+
+
+def impossible_episodes(document, arrays):
+    arrays[document["history"]["$array"]]["episodes"] = 0
 
 
 @pytest.mark.parametrize(
     ("change", "save", "cause"),
     [
         (lambda document, _: document.update(version=99), np.savez, "newer"),
-        (lambda document, _: document.pop("champions"), np.savez, "damaged"),
+        (lambda document, _: document["parts"].pop("champions"), np.savez, "damaged"),
         (link_to_nowhere, np.savez, "node that doesn't exist"),
-        (sensors_past_their_end, np.savez, "sensors"),
+        (spoil("selection", "species", 10**6), np.savez, "species that doesn't exist"),
+        (spoil("selection", "species", 0), np.savez, "species that doesn't exist"),
+        (spoil("selection", "threshold", np.nan), np.savez, "threshold"),
+        (impossible_episodes, np.savez, "count of episodes"),
         (lambda _, arrays: arrays.update({"0": np.array([{}])}), np.savez, "allow_pickle"),
         (lambda _, arrays: arrays.update(swelling=np.zeros(10**6)), np.savez_compressed, "compressed"),
     ],
@@ -267,6 +277,9 @@ def test_an_env_keyword_that_json_would_change_is_never_saved_as_another(tmp_pat
         train(out=tmp_path / "run", **settings)
     train(**settings).policy.save(tmp_path / "policy.json")
     assert neatgym.load_policy(tmp_path / "policy.json").origin.env == {}
+    with pytest.raises(NeatgymError, match=r"env\.size, which a file can't hold"):
+        neatgym.evaluate(tmp_path / "policy.json", task=settings["task"])
+    assert neatgym.evaluate(tmp_path / "policy.json", **settings)
 
 
 def test_a_function_with_a_built_ins_name_is_not_swapped_for_it_on_resume(tmp_path):

@@ -148,7 +148,7 @@ def test_only_a_sensor_that_met_its_stimulus_gets_links(sensors):
     class Watcher:
         @neatgym.hookimpl
         def neatgym_generation_end(self, run):
-            sources.extend(run.population.genomes.links["source"].tolist())
+            sources.extend(run.search.genomes.links["source"].tolist())
 
     space = Box(np.float32([0, 0.5, 0]), np.float32([0, 1, 0]))
     structure = {"sensors": sensors, "add_link": 2, "bias": False}

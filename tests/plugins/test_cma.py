@@ -54,7 +54,7 @@ def test_the_centre_challenges_the_champion():
     class Watch:
         @neatgym.hookimpl
         def neatgym_generation_end(self, run):
-            tried.append([genome.links["weight"].tolist() for genome in run.judge.last_tried])
+            tried.append([genome.links["weight"].tolist() for genome in run.champions.last_tried])
             self.centres = [*getattr(self, "centres", []), run.strategies["weights"].state["optimiser._mean"]]
 
     watch, settings = Watch(), {"generations": 22, "max_steps": 50, "stop_when_solved": False}

@@ -16,7 +16,7 @@ class Watcher:
     @neatgym.hookimpl
     def neatgym_generation_end(self, run):
         self.generations += 1
-        self.champion = run.judge.champions[-1].episodes
+        self.champion = run.champions.current.episodes
 
 
 def last_step(policy):

@@ -54,7 +54,7 @@ def test_it_solves_cartpole():
 def test_damaged_cppns_are_refused():
     cppn = Cppn()
     evolution = neatgym.Evolution(2, 1, seed=0, weights=cppn)
-    state = evolution._population.weights.state
+    state = evolution._run.strategies["weights"].state
     state["links"] = state["links"].copy()
     state["links"]["target"][0] = 999
     evolution.ask()

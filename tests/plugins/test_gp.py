@@ -44,7 +44,7 @@ def subtrees(node):
 
 
 def formulas(evolution):
-    return [parsed(evolution._population.weights.describe(index)) for index in range(evolution.genomes.size)]
+    return [parsed(evolution._coming().formula(index)) for index in range(evolution.genomes.size)]
 
 
 def evolve(evolution, generations, fitness):
@@ -64,7 +64,7 @@ def test_the_printed_formula_gives_every_genomes_weights(seed, structure):
     rng = np.random.default_rng(seed)
     evolve(evolution, 6, lambda: rng.random(12))
     genomes, trees = evolution.genomes, formulas(evolution)
-    ends = evolution._population.layout.link_ends(genomes).tolist()
+    ends = evolution._run.setup.layout.link_ends(genomes).tolist()
     expected = [value(trees[owner], place) for owner, place in zip(genomes.owners, ends, strict=True)]
     assert genomes.links["weight"] == pytest.approx(np.clip(expected, -30, 30))
 

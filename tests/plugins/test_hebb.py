@@ -27,7 +27,7 @@ class Generations:
 
     @neatgym.hookimpl
     def neatgym_run_start(self, run):
-        self.genomes.append(run.population.genomes.take(np.arange(run.settings.population)))
+        self.genomes.append(run.search.genomes.take(np.arange(run.settings.population)))
 
     @neatgym.hookimpl
     def neatgym_generation_end(self, run):

@@ -14,7 +14,7 @@ NAMES = ["tournament", "truncation"]
 def selector(population, **selection):
     """A function from fitness to parents."""
     evolution = neatgym.Evolution(1, 1, population=population, seed=0, selection=selection)
-    strategy, rng = evolution._population.selection, np.random.default_rng(0)
+    strategy, rng = evolution._run.strategies["selection"], np.random.default_rng(0)
     return lambda fitness: strategy.select(evolution.genomes, np.asarray(fitness, float), rng)
 
 

@@ -57,7 +57,7 @@ def evolve(fitness, generations, hidden=0, **selection):
     sizes = []
     for generation in range(generations):
         evolution.ask()
-        check_genomes(evolution.genomes, evolution._population.layout)
+        check_genomes(evolution.genomes, evolution._run.setup.layout)
         sizes.append(evolution.genomes.link_counts)
         evolution.tell(np.full(50, fitness(generation)))
     return [int((counts == (4 * hidden + 1 if hidden else 3)).sum()) for counts in sizes]

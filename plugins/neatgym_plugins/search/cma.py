@@ -1,5 +1,6 @@
 """CMA-ES on one structure, which grows when the search stalls."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
@@ -10,6 +11,7 @@ import neatgym
 
 _SAVED = "optimiser."
 _SMALLEST_POPULATION = 4
+_USUAL_SIGMA = 0.6
 _LEAST_GAIN = 0.02
 """As a share of what the median has gained since the search began."""
 # Many tasks are symmetric, and are solved far sooner by a search that all but leaves the bias out.
@@ -27,7 +29,7 @@ class Cma(neatgym.Search):
 
     defaults: ClassVar[Mapping[str, Any]] = {"population": 10}
 
-    sigma: Annotated[float, Field(gt=0, le=1000)] = 0.6
+    sigma: Annotated[float, Field(gt=0, le=1000)] = _USUAL_SIGMA
     """The spread with which each search starts."""
     patience: Annotated[int, Field(ge=0)] = 30
     """Generations without a better median before the structure grows and a new search starts. 0 is never."""
@@ -82,6 +84,7 @@ class Cma(neatgym.Search):
     ) -> None:
         state, median = self.state, np.median(evaluation.fitness)
         self._optimiser.tell(list(zip(self._samples, -evaluation.fitness, strict=True)))
+        self._hold_sigma()
         trend = self._trend().after(median, _LEAST_GAIN)
         state["trend"] = np.array(trend)
         state.pop("adopted", None)
@@ -127,6 +130,15 @@ class Cma(neatgym.Search):
             "genome": genome,
             "next_innovation": checkpoint["next_innovation"],
         }
+
+    def _hold_sigma(self) -> None:
+        """Once the neurons saturate, only the direction of the weights counts, and nothing brings sigma back.
+
+        A large population follows that direction so steadily that its sigma would grow without end.
+        """
+        optimiser = self._optimiser
+        if optimiser.population_size > 2 * (4 + 3 * math.log(optimiser.dim)):
+            optimiser._sigma = min(optimiser._sigma, max(self.sigma, _USUAL_SIGMA))
 
     def _shows_centre(self) -> bool:
         age = self._trend().age

@@ -151,7 +151,7 @@ class Species(neatgym.Selection):
         return neatgym.Parents(elites, first, second, species)
 
     def _trend_after(self, fitness: np.ndarray, searching: np.ndarray) -> neatgym.Trend | None:
-        """None once the best eighth has long failed to add `progress` to what this search has gained so far."""
+        """None once the best eighth has long failed to add `progress` to this search's gains."""
         top, trend = fitness[searching[: len(fitness) // 8]], neatgym.Trend(*self.state["trend"].tolist())
         if self.patience == 0 or 8 * len(top) < _SIZE_FOR_A_RESTART:
             return trend
