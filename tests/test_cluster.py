@@ -186,6 +186,6 @@ def test_mistakes_are_named(closed_address, monkeypatch):
         with pytest.raises(neatgym.NeatgymError, match=cause):
             train(task, cluster=address)
     monkeypatch.setitem(sys.modules, "distributed", None)
-    monkeypatch.delitem(sys.modules, "neatgym.routes.cluster")
+    monkeypatch.delitem(sys.modules, "neatgym.rollouts.cluster")
     with pytest.raises(neatgym.NeatgymError, match="extra 'cluster'"):
         train(Walk, cluster=closed_address)

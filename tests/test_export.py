@@ -257,7 +257,7 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path):
 def test_without_onnx_the_message_names_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     for name in ("onnx_model", "onnx_graph"):
-        monkeypatch.delitem(sys.modules, f"neatgym.exporting.{name}", raising=False)
+        monkeypatch.delitem(sys.modules, f"neatgym.output.exporting.{name}", raising=False)
     with pytest.raises(neatgym.NeatgymError, match="extra 'onnx'"):
         neatgym.export(generated(Interface(Discrete(2), Discrete(2))), tmp_path / "a.onnx")
 

@@ -15,16 +15,16 @@ from neatgym.rollouts.wrappers import REGISTERED_RETURN
 class Episodes(Mapping[str, np.ndarray]):
     """ "return", "steps" and each number in the last step's info, shaped (genomes, episodes)."""
 
-    def __init__(self, numbers: Numbers, generation: int = 0) -> None:
+    def __init__(self, numbers: Numbers, generation: int = 0, reader: str = "fitness") -> None:
         # Copies, since the episodes are used again after a fitness has had them.
         self._numbers = {name: values.copy() for name, values in numbers.items() if name != REGISTERED_RETURN}
-        self.generation = generation
+        self._reader, self.generation = reader, generation
         """The generation that is being scored, from 0. An older champion is scored again as of this one."""
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._numbers:
             raise NeatgymError(
-                f"a strategy reads {name!r}, but this task's episodes have only: {', '.join(self)}"
+                f"the {self._reader} reads {name!r}, but this task's episodes have only: {', '.join(self)}"
             )
         return self._numbers[name]
 

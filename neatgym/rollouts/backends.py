@@ -47,7 +47,7 @@ def _cluster(source: Source, interface: Interface, wishes: Wishes) -> Backend | 
     from neatgym.rollouts.workers import Recipe
 
     recipe = Recipe(choose, source.maker, source.remembers, interface, Wishes(1, wishes.plain))
-    return ClusterBackend(recipe._replace(alone=not source.independent(interface)), wishes.cluster)
+    return ClusterBackend(recipe._replace(threaded=True), wishes.cluster)
 
 
 def _fused(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:

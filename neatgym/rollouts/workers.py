@@ -30,8 +30,8 @@ class Recipe(NamedTuple):
     remembers: bool
     interface: Interface
     wishes: Any
-    alone: bool = False
-    """Whether the threads of a process must take turns on one instance."""
+    threaded: bool = False
+    """Whether several threads of a process may be given jobs."""
 
 
 class WorkerBackend:
@@ -41,7 +41,7 @@ class WorkerBackend:
     _executor: concurrent.futures.Executor
 
     def __init__(self, recipe: Recipe) -> None:
-        self._token, self._alone = uuid.uuid4().hex, recipe.alone
+        self._token = uuid.uuid4().hex
         try:
             self._recipe = cloudpickle.dumps(recipe)
         except Exception as error:
@@ -55,7 +55,7 @@ class WorkerBackend:
         # Only the time of day means the same in another process.
         jobs = jobs._replace(recorders=recorders, deadline=jobs.deadline - clock.now() + time.time())
         futures = [
-            self._executor.submit(_play, self._token, self._recipe, self._alone, _share(jobs, first, end))
+            self._executor.submit(_play, self._token, self._recipe, _share(jobs, first, end))
             for first, end in itertools.pairwise(cuts(len(jobs.start_of), self.worker_count()))
         ]
         self.wait(futures)
@@ -85,38 +85,45 @@ def _share(jobs: Jobs, first: int, end: int) -> Jobs:
 
 
 class _Station:
-    """A worker's back end, made when it is first needed."""
+    """A worker's back end, on which one thread plays at a time."""
 
-    def __init__(self, recipe: bytes) -> None:
-        self.turn, self._recipe = threading.Lock(), recipe
-        self._instances: Instances | None = None
-        self._backend: Backend | None = None
+    def __init__(self, recipe: Recipe) -> None:
+        self._turn, self._instances = threading.Lock(), Instances(recipe.maker, recipe.remembers)
+        self.for_all_threads = recipe.threaded and not self._instances.independent(recipe.interface)
+        self._backend = recipe.choose(self._instances, recipe.interface, recipe.wishes)
 
     def run(self, jobs: Jobs) -> Outcome:
-        if self._backend is None:
-            recipe = cloudpickle.loads(self._recipe)
-            self._instances = Instances(recipe.maker, recipe.remembers)
-            self._backend = recipe.choose(self._instances, recipe.interface, recipe.wishes)
-        # Always finite, so that `clock.run_out` reaches a job that is being played.
-        deadline = min(jobs.deadline - time.time() + clock.now(), sys.float_info.max)
-        return self._backend.run(jobs._replace(deadline=deadline))
+        with self._turn:
+            # Always finite, so that `clock.run_out` reaches a job that is being played.
+            deadline = min(jobs.deadline - time.time() + clock.now(), sys.float_info.max)
+            return self._backend.run(jobs._replace(deadline=deadline))
 
     def close(self) -> None:
-        for part in (self._backend, self._instances):
-            if part is not None:
-                part.close()
+        self._backend.close()
+        self._instances.close()
 
 
-_stations: dict[tuple[str, int], _Station] = {}
+_stations: dict[str, dict[int, _Station]] = {}
+"""By a run's token, and then by thread."""
+_opening = threading.Lock()
 
 
-def _play(token: str, recipe: bytes, alone: bool, jobs: Jobs) -> Outcome:
-    station = _stations.setdefault((token, 0 if alone else threading.get_ident()), _Station(recipe))
-    with station.turn:
-        return station.run(jobs)
+def _play(token: str, recipe: bytes, jobs: Jobs) -> Outcome:
+    with _opening:
+        stations, thread = _stations.setdefault(token, {}), threading.get_ident()
+        if thread not in stations:
+            first = next(iter(stations.values()), None)
+            if first is None:
+                stations[thread] = _Station(cloudpickle.loads(recipe))
+            else:
+                shared = first.for_all_threads
+                stations[thread] = (
+                    first if shared else _Station(cloudpickle.loads(recipe)._replace(threaded=False))
+                )
+    return stations[thread].run(jobs)
 
 
 def close_stations(token: str) -> None:
     """Close the envs that this process made for a run."""
-    for key in [key for key in _stations if key[0] == token]:
-        _stations.pop(key).close()
+    for station in set(_stations.pop(token, {}).values()):
+        station.close()

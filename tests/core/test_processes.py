@@ -39,8 +39,8 @@ KILLER = """
 import os, signal
 import neatgym.runs.run_folder
 
-neatgym.storage.run_folder._LEAST_SECONDS_BETWEEN_SAVES = 0
-neatgym.storage.run_folder._MOST_TIME_SPENT_SAVING = float("inf")
+neatgym.runs.run_folder._LEAST_SECONDS_BETWEEN_SAVES = 0
+neatgym.runs.run_folder._MOST_TIME_SPENT_SAVING = float("inf")
 writes = iter(range(1, 100))
 os.fsync = lambda file: next(writes) == {} and os.kill(os.getpid(), signal.SIGKILL)
 """

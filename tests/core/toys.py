@@ -1,5 +1,6 @@
 """Tiny environments and helpers for the core's tests. Workers import this module too."""
 
+import multiprocessing
 import os
 import signal
 
@@ -78,13 +79,19 @@ class Toy(gymnasium.Env):
 
 
 class Raises(Toy):
+    """Like the next, it fails only in a worker."""
+
     def step(self, action):
-        raise ZeroDivisionError("the user's own")
+        if multiprocessing.parent_process():
+            raise ZeroDivisionError("the user's own")
+        return super().step(action)
 
 
 class Dies(Toy):
     def step(self, action):
-        os.kill(os.getpid(), signal.SIGKILL)
+        if multiprocessing.parent_process():
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().step(action)
 
 
 class Witness:

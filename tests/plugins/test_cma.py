@@ -24,9 +24,30 @@ def test_a_stalled_search_grows_the_hidden_node_that_xor_needs():
     assert result.history[0].nodes == 0 and all(row.links == int(row.links) for row in result.history)
 
 
-def test_a_selection_that_keeps_elites_is_refused():
-    with pytest.raises(neatgym.NeatgymError, match=r"selection\.elites = 0"):
+def test_a_selection_is_refused():
+    with pytest.raises(neatgym.NeatgymError, match="takes no selection"):
         neatgym.train("xor", weights="cma", selection="species")
+
+
+def test_it_is_the_same_search_under_either_setting():
+    settings = {"task": "xor", "seed": 0, "generations": 5}
+    options = {"name": "cma", "sigma": 2}
+    assert (
+        neatgym.train(search=options, **settings).history
+        == neatgym.train(weights=options, **settings).history
+    )
+    assert (
+        neatgym.train(
+            "mspacman",
+            search="genetic",
+            max_steps=2,
+            generations=1,
+            population=4,
+            validation_episodes=1,
+            test_episodes=0,
+        ).settings.weights["name"]
+        == "neat"
+    )
 
 
 def test_the_best_scout_is_refined():
@@ -55,7 +76,7 @@ def test_the_centre_challenges_the_champion():
         @neatgym.hookimpl
         def neatgym_generation_end(self, run):
             tried.append([genome.links["weight"].tolist() for genome in run.champions.last_tried])
-            self.centres = [*getattr(self, "centres", []), run.strategies["weights"].state["optimiser._mean"]]
+            self.centres = [*getattr(self, "centres", []), run.search.save()["optimiser._mean"].copy()]
 
     watch, settings = Watch(), {"generations": 22, "max_steps": 50, "stop_when_solved": False}
     neatgym.train("cartpole", weights={"name": "cma", "span": 50}, seed=0, plugins=[watch], **settings)

@@ -32,6 +32,8 @@ def last_step(policy):
 def test_a_combination_resumes_exactly_and_acts_as_scored_or_is_refused(names, tmp_path):
     settings = dict(zip(SEAMS, names, strict=True)) | {"seed": 1, "population": 16, "workers": 1}
     settings |= {"max_steps": STEPS, "stop_when_solved": False}
+    if names[:2] == ("truncation", "cma"):
+        del settings["selection"]
     watcher = Watcher()
     try:
         whole = neatgym.train("double-pole", generations=5, plugins=[watcher], **settings)
@@ -41,7 +43,7 @@ def test_a_combination_resumes_exactly_and_acts_as_scored_or_is_refused(names, t
         assert (
             fitness == "mario"
             or (fitness == "objectives" and selection != "nsga2")
-            or (weights == "cma" and "elites = 0" in str(refusal))
+            or (weights == "cma" and "takes no selection" in str(refusal))
         ), "refused for no good reason"
         return
     neatgym.train("double-pole", generations=2, out=tmp_path, **settings)

@@ -75,9 +75,9 @@ class RewritesElites(GeneticProgram):
 
 
 class TrainsElites(weights_that(lambda brood: None)):
-    def practise(self, genomes, lab):
-        genomes.links["weight"] *= 0.9
-        return genomes
+    def develop(self, candidates, lab):
+        candidates.genomes.links["weight"] *= 0.9
+        return candidates
 
 
 class Counting(neatgym.Fitness):
@@ -106,7 +106,7 @@ BROKEN_WEIGHTS = [
     (weights_that(lambda brood: np.random.default_rng().shuffle(brood.weights)), "two different runs"),
     (Forgetful, "resumed run differs"),
     (RewritesElites, "elite's formula"),
-    (TrainsElites, "practise changed an elite"),
+    (TrainsElites, "develop changed an elite"),
 ]
 BROKEN_FITNESSES = [
     (lambda episodes: episodes["return"].mean(), "one a genome"),

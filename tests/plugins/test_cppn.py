@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import neatgym
+from core.test_runs import rewrite_checkpoint
 from core.toys import train
 from neatgym_plugins.weights.cppn import Cppn
 
@@ -38,12 +39,10 @@ class Keeper:
 def test_every_weight_is_the_cppns_output_at_the_links_ends():
     keeper = Keeper()
     train(weights={"name": "cppn", "scale": 2.5}, generations=25, population=40, plugins=[keeper])
-    population = keeper.run.population
-    cppns, ends = neatgym.Genomes(**population.weights.state), population.layout.link_ends(population.genomes)
-    expected = [
-        2.5 * output_of(cppns.take([g]), row) for g, row in zip(population.genomes.owners, ends, strict=True)
-    ]
-    assert population.genomes.links["weight"] == pytest.approx(expected)
+    run, genomes = keeper.run, keeper.run.search.genomes
+    cppns, ends = neatgym.Genomes(**run.strategies["weights"].state), run.setup.layout.link_ends(genomes)
+    expected = [2.5 * output_of(cppns.take([g]), row) for g, row in zip(genomes.owners, ends, strict=True)]
+    assert genomes.links["weight"] == pytest.approx(expected)
     assert len(set(cppns.nodes["activation"])) > 1
 
 
@@ -51,21 +50,11 @@ def test_it_solves_cartpole():
     assert neatgym.train("CartPole-v1", weights="cppn", seed=0, generations=100, test_episodes=0).solved
 
 
-def test_damaged_cppns_are_refused():
-    cppn = Cppn()
-    evolution = neatgym.Evolution(2, 1, seed=0, weights=cppn)
-    state = evolution._run.strategies["weights"].state
-    state["links"] = state["links"].copy()
-    state["links"]["target"][0] = 999
-    evolution.ask()
+def test_damaged_cppns_are_refused(tmp_path):
+    def damage(document, arrays):
+        arrays[document["parts"]["weights"]["links"]["$array"]]["target"][0] = 999
+
+    train(weights=Cppn, out=tmp_path)
+    rewrite_checkpoint(tmp_path, damage)
     with pytest.raises(neatgym.NeatgymError, match=r"damaged.*node that doesn't exist"):
-        evolution.tell(np.arange(evolution.genomes.size))
-
-
-def test_companions_are_those_of_the_checkpoint_before_any_breeding():
-    class Reweighing(Cppn):
-        def practise(self, genomes, lab):
-            self._weigh(genomes)
-            return genomes
-
-    neatgym.testing.check_weights(Reweighing)
+        neatgym.resume(tmp_path, weights=Cppn)

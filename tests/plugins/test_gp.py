@@ -140,10 +140,10 @@ class Clones(neatgym.Selection):
 
     def select(self, genomes, fitness, rng):
         parents = np.zeros(genomes.size - 1, int)
-        return neatgym.Parents(np.array([0]), parents, parents, reborn=5)
+        return neatgym.Parents(np.array([0]), parents, parents, restarts=5)
 
 
-def test_aligned_crossover_breeds_true_and_the_reborn_get_new_trees():
+def test_aligned_crossover_breeds_true_and_restarts_get_new_trees():
     weights = {"name": "gp", "crossover": 1, "aligned": 1, "mutation": 0}
     evolution = neatgym.Evolution(1, 1, population=20, seed=0, weights=weights, selection=Clones)
     founder = ast.unparse(formulas(evolution)[0])

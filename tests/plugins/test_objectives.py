@@ -90,4 +90,8 @@ def test_scores_by_hand():
     assert Objectives().merit(episodes).tolist() == [2, 1]
     assert Reward(scale=2, bonus={"steps": 0.5}).score(episodes).tolist() == [19, 6]
     ending = Reward(bonus={"steps": 1}, bonus_generations=2)
-    assert [ending.score(episodes).tolist() for _ in range(3)] == [[17, 5], [17, 5], [2, 1]]
+    assert [ending.score(neatgym.Episodes(episodes, number)).tolist() for number in range(3)] == [
+        [17, 5],
+        [17, 5],
+        [2, 1],
+    ]

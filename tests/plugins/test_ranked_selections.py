@@ -14,8 +14,9 @@ NAMES = ["tournament", "truncation"]
 def selector(population, **selection):
     """A function from fitness to parents."""
     evolution = neatgym.Evolution(1, 1, population=population, seed=0, selection=selection)
+    genomes = evolution.genomes
     strategy, rng = evolution._run.strategies["selection"], np.random.default_rng(0)
-    return lambda fitness: strategy.select(evolution.genomes, np.asarray(fitness, float), rng)
+    return lambda fitness: strategy.select(genomes, np.asarray(fitness, float), rng)
 
 
 def chances(select, fitness, rounds=400):

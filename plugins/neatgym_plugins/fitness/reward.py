@@ -1,6 +1,5 @@
 """The return, shaped if need be."""
 
-import math
 from typing import Annotated
 
 import numpy as np
@@ -18,6 +17,6 @@ class Reward(neatgym.Fitness):
     """After so many, the bonus ends."""
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
-        ended = episodes.generation >= (self.bonus_generations or math.inf)
+        ended = self.bonus_generations is not None and episodes.generation >= self.bonus_generations
         bonuses = [] if ended else [factor * episodes[name] for name, factor in self.bonus.items()]
         return self.scale * sum(bonuses, episodes["return"]).mean(axis=1)

@@ -57,7 +57,7 @@ class MapElites(neatgym.BreedingSearch):
         self, candidates: neatgym.Candidates, evaluation: neatgym.Evaluation, rng: np.random.Generator
     ) -> None:
         state, archived = self.state, self.elites
-        points = self._behaviours(neatgym.Episodes(evaluation.episodes))
+        points = self._behaviours(neatgym.Episodes(evaluation.episodes, reader="search"))
         points = np.vstack([state.get("points", points[:0]), points])
         fitness = np.append(state.get("fitness", []), evaluation.fitness)
         merit = np.append(state.get("merit", []), evaluation.merit)
