@@ -1,0 +1,62 @@
+"""NEAT as published, and what each of our departures from it gains. Failed runs count at their budget."""
+
+import math
+from typing import Any
+
+import numpy as np
+import rows
+
+import neatgym
+from neatgym.core.estimates import margin
+
+FIRST_SEED = 15_000
+_WITHOUT: dict[str, dict[str, Any]] = {
+    "differential evolution": {"weights": {"differ": 0}},
+    "steps of many sizes": {"weights": {"smallest": 0.35, "largest": 0.35}},
+    "steps on a few links": {"weights": {"sparse": 0}},
+    "a common gain": {"weights": {"gain": 0}},
+    "a favoured input": {"weights": {"focus": 0}},
+    "caution with the bias": {"weights": {"bias_caution": 0}},
+    "restarts": {"selection": {"patience": 0}},
+    "an adaptive threshold": {"selection": {"adapt_threshold": False}},
+    "a power of the rank": {"selection": {"pressure": 1}},
+    "a share of elites": {"selection": {"elitism": 0}},
+    "removal": {"structure": {"remove_link": 0, "remove_node": 0}},
+    "toggling": {"structure": {"toggle_link": 0}},
+    "faster growth": {"structure": {"add_link": 0.05, "add_node": 0.03}},
+    "a small population": {"population": 150},
+}
+_RUNS = {"xor": 150, "double-pole": 100, "double-pole-no-velocity": 40}
+
+
+def evaluations(task: str, runs: int, budget: int, first: int = FIRST_SEED, **settings: Any) -> np.ndarray:
+    """Of each run, until it solved the task. A run that didn't has the whole budget."""
+    settings |= {"generations": math.ceil(budget / settings.get("population", 48))}
+    results = (
+        neatgym.train(task, seed=seed, test_episodes=0, workers=1, **settings)
+        for seed in range(first, first + runs)
+    )
+    return np.array([min(result.evaluations, budget) if result.solved else budget for result in results])
+
+
+def _against(spent: np.ndarray, usual: np.ndarray, budget: int) -> str:
+    """The ratio of the means, with its 95% interval."""
+    ratio = spent.mean() / usual.mean()
+    spread = math.hypot(margin(spent) / spent.mean(), margin(usual) / usual.mean())
+    return f"{ratio:.2f} ± {ratio * spread:.2f} ({np.count_nonzero(spent == budget)} failed)"
+
+
+def left_out(budget: int = 30_000) -> None:
+    usual = {task: evaluations(task, runs, budget) for task, runs in _RUNS.items()}
+    cells = (f"{rows.interval(spent)} ({np.count_nonzero(spent == budget)} failed)" for spent in usual.values())
+    print(f"| nothing | {' | '.join(cells)} |", flush=True)
+    for name, settings in _WITHOUT.items():
+        ratios = (
+            _against(evaluations(task, runs, budget, **settings), usual[task], budget)
+            for task, runs in _RUNS.items()
+        )
+        print(f"| {name} | {' | '.join(ratios)} |", flush=True)
+
+
+if __name__ == "__main__":
+    rows.main(__doc__, left_out)
