@@ -1,5 +1,6 @@
 """The one episode loop in Python, which holds an env to Gymnasium's interface."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -24,7 +25,7 @@ def reset(env: gymnasium.Env, start: Start) -> tuple[Any, Mapping[str, Any]]:
     try:
         result = env.reset(seed=start.seed, options=start.options)
     except TypeError as error:
-        if "reset() got an unexpected keyword" not in str(error):
+        if not re.search("unexpected keyword argument '(seed|options)'", str(error)):
             raise
         raise NeatgymError(
             f"reset must take the keywords seed and options, and return (observation, info), but {error}. "

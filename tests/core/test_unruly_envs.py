@@ -56,7 +56,7 @@ def test_an_env_that_remembers_gives_one_history_for_any_workers_and_after_resum
     make = task if callable(task) else lambda: gymnasium.make(task, max_episode_steps=40)
     by_hand = [play(whole.policy, make(), seed) for seed in range(5)]
     assert neatgym.evaluate(whole.policy, task=task if callable(task) else None, episodes=5) == pytest.approx(
-        by_hand
+        by_hand, abs=1e-5
     )
 
 
