@@ -13,7 +13,7 @@ from neatgym.rollouts.environments import EnvMaker, find_spec, stored_id
 from neatgym.runs import checkpoint, starting
 from neatgym.runs.config_file import config_text, read_config, stored_layers
 from neatgym.runs.configuration import merged, name_of, resolve
-from neatgym.runs.registry import SEAMS, Registry
+from neatgym.runs.registry import SEAMS, Registry, registry_for
 from neatgym.runs.results import Result
 from neatgym.runs.training import Training
 
@@ -51,7 +51,7 @@ def train(
     override. `plugins` are modules, .py files or objects with hooks. `start_from` is a policy, its file or
     its run, from which the first generation descends.
     """
-    registry = Registry(plugins)
+    registry = registry_for(plugins) if out is None else Registry(plugins)
     *beneath, from_file = read_config(Path(config)) if config is not None else [{}]
     if from_file.get("cluster") and "cluster" not in settings:
         raise NeatgymError(

@@ -19,7 +19,7 @@ from neatgym.networks.batch import Networks
 from neatgym.networks.policy import Policy
 from neatgym.runs.configuration import resolve
 from neatgym.runs.loop import Run
-from neatgym.runs.registry import Registry
+from neatgym.runs.registry import registry_for
 from neatgym.runs.starting import start_search
 
 
@@ -33,7 +33,7 @@ class Evolution:
         for name, count in {"inputs": inputs, "outputs": outputs}.items():
             if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_INPUTS:
                 raise NeatgymError(f"{name} must be a whole number from 1 to {MAX_INPUTS:,}, not {count!r}")
-        registry = Registry(plugins)
+        registry = registry_for(plugins)
         self.settings, strategies = resolve(EvolutionSettings, registry, settings)
         structure = self.settings.structure
         layout = Layout.of((int(inputs),), int(outputs), structure.modules, sum(structure.hidden))

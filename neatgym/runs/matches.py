@@ -18,7 +18,7 @@ from neatgym.rollouts.backends import Wishes
 from neatgym.rollouts.environments import EnvMaker, stored_id, takes
 from neatgym.rollouts.jobs import Start
 from neatgym.rollouts.runner import Ground, Runner
-from neatgym.runs.registry import Registry
+from neatgym.runs.registry import registry_for
 
 PolicyLike = Policy | str | os.PathLike[str]
 
@@ -45,7 +45,7 @@ class Match:
 
     def ground(self, policy: Policy) -> tuple[Ground, dict[str, Any]]:
         """What to play, and its keywords. The saved ones hold, unless they are overridden or the env is another."""
-        origin, tasks = policy.origin, Registry(self.plugins).entries["task"]
+        origin, tasks = policy.origin, registry_for(self.plugins).entries["task"]
         given = self.task or (origin.env_id and stored_id(origin.env_id)) or tasks.get(origin.task or "")
         if given is None:
             raise NeatgymError(

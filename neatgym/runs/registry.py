@@ -122,6 +122,16 @@ class Registry:
             raise
 
 
+def registry_for(plugins: Iterable[object]) -> Registry:
+    """For a caller that registers nothing more. Making one takes as long as a small run does."""
+    return Registry(plugins) if plugins else _installed_only(tuple(_entry_points()))
+
+
+@functools.cache
+def _installed_only(_: tuple[importlib.metadata.EntryPoint, ...]) -> Registry:
+    return Registry()
+
+
 def _check_hooks(plugin: object, marked: set[str]) -> None:
     if misnamed := marked - _HOOKS:
         raise NeatgymError(unknown("hook", min(misnamed), _HOOKS))

@@ -42,9 +42,9 @@ class Species(neatgym.Selection):
         """
         if not self.state or self.state["species"].min() != REFUGE:
             return ()
-        ranking = fitness.argsort(kind="stable")[::-1]
-        searching = ranking[self.state["species"][ranking] != REFUGE]
-        return () if self._trend_after(fitness, searching) is None else [int(searching[0])]
+        searching = (self.state["species"] != REFUGE).nonzero()[0][::-1]
+        scores = fitness[searching]
+        return () if self._trend_after(np.sort(scores)[::-1]) is None else [int(searching[scores.argmax()])]
 
     def select(
         self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator
@@ -53,7 +53,7 @@ class Species(neatgym.Selection):
         # Best first. On a tie the child goes before the elite, so that a plateau is crossed by drift.
         ranking = fitness.argsort(kind="stable")[::-1]
         searching = ranking[species[ranking] != REFUGE]
-        trend = self._trend_after(fitness, searching)
+        trend = self._trend_after(fitness[searching])
         self.state["trend"] = np.array(trend or neatgym.Trend())
         if trend is None:
             return self._restart(ranking, species, rng)
@@ -150,9 +150,12 @@ class Species(neatgym.Selection):
         self.state["species"] = np.concatenate([species[elites], home])
         return neatgym.Parents(elites, first, second, species)
 
-    def _trend_after(self, fitness: np.ndarray, searching: np.ndarray) -> neatgym.Trend | None:
+    def _trend_after(self, descending: np.ndarray) -> neatgym.Trend | None:
         """None once the best eighth has long failed to add `progress` to this search's gains."""
-        top, trend = fitness[searching[: len(fitness) // 8]], neatgym.Trend(*self.state["trend"].tolist())
+        top, trend = (
+            descending[: len(self.state["species"]) // 8],
+            neatgym.Trend(*self.state["trend"].tolist()),
+        )
         if self.patience == 0 or 8 * len(top) < _SIZE_FOR_A_RESTART:
             return trend
         trend = trend.after(float((top / len(top)).sum()), self.progress)
