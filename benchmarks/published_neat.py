@@ -48,7 +48,9 @@ def _against(spent: np.ndarray, usual: np.ndarray, budget: int) -> str:
 
 def left_out(budget: int = 30_000) -> None:
     usual = {task: evaluations(task, runs, budget) for task, runs in _RUNS.items()}
-    cells = (f"{rows.interval(spent)} ({np.count_nonzero(spent == budget)} failed)" for spent in usual.values())
+    cells = (
+        f"{rows.interval(spent)} ({np.count_nonzero(spent == budget)} failed)" for spent in usual.values()
+    )
     print(f"| nothing | {' | '.join(cells)} |", flush=True)
     for name, settings in _WITHOUT.items():
         ratios = (

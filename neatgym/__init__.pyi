@@ -27,7 +27,8 @@ from .evaluation.tasks import Trial as Trial
 from .genomes.crossover import distance as distance
 from .genomes.crossover import link_distance as link_distance
 from .genomes.founding import Topology as Topology
-from .genomes.genomes import ACTIVATIONS as ACTIVATIONS
+from .genomes.functions import ACTIVATIONS as ACTIVATIONS
+from .genomes.functions import gene_for as gene_for
 from .genomes.genomes import LINK as LINK
 from .genomes.genomes import NODE as NODE
 from .genomes.genomes import UNNUMBERED as UNNUMBERED
@@ -56,6 +57,7 @@ from .runs.evolution import Evolution as Evolution
 from .runs.loop import Run as Run
 from .runs.matches import ablate as ablate
 from .runs.matches import evaluate as evaluate
+from .runs.presets import Preset as Preset
 from .runs.registry import Registry as Registry
 from .runs.results import Result as Result
 from .runs.stored import StoredRun as StoredRun

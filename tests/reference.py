@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from hypothesis import strategies as st
 
-from neatgym import ACTIVATIONS
+from neatgym import ACTIVATIONS, gene_for
 from neatgym.genomes.genomes import LINK, NODE, Genomes
 from neatgym.genomes.layout import Layout
 
@@ -42,7 +42,7 @@ class Genome(NamedTuple):
 def pack(*genomes):
     parts = []
     for genome in genomes:
-        nodes = [(node, 0, 0, 0, ACTIVATIONS.index(name)) for node, name in sorted(genome.nodes.items())]
+        nodes = [(node, 0, 0, 0, gene_for(name), 0) for node, name in sorted(genome.nodes.items())]
         links = [(innovation, *link) for innovation, link in sorted(genome.links.items())]
         link_starts, node_starts = np.array([0, len(links)]), np.array([0, len(nodes)])
         parts.append(Genomes(link_starts, np.array(links, LINK), node_starts, np.array(nodes, NODE)))
@@ -53,7 +53,7 @@ def unpack(genomes):
     singles = [genomes.take([index]) for index in range(genomes.size)]
     return [
         Genome(
-            {node[0]: ACTIVATIONS[node[-1]] for node in single.nodes.tolist()},
+            {node[0]: ACTIVATIONS[node[-2]] for node in single.nodes.tolist()},
             {innovation: Link(*rest) for innovation, *rest in single.links.tolist()},
         )
         for single in singles

@@ -3,19 +3,17 @@ import dataclasses
 import json
 import subprocess
 import sys
-import types
 from xml.etree import ElementTree
 
 import gymnasium
 import numpy as np
-import onnx
-import onnxruntime
 import pytest
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neatgym
+from exports import onnx_actions, onnx_session, python_module
 from neatgym import ACTIVATIONS
 from neatgym.cli import main
 from neatgym.genomes.genomes import LINK, NODE, Genomes
@@ -70,7 +68,7 @@ def generated(interface, seed=0, modules=1, recurrent=False, plasticity=None, sp
         sources = [*range(layout.inputs + 1), *(neurons if recurrent else neurons[:position])]
         for source in np.unique(rng.choice(sources, rng.integers(6))):
             links.append((len(links), source, target, spread * rng.normal(), rng.random() < 0.9))
-    nodes = [(node, 0.5, 0, 0, rng.integers(len(ACTIVATIONS))) for node in sorted(neurons)]
+    nodes = [(node, 0.5, 0, 0, rng.integers(len(ACTIVATIONS)), 0) for node in sorted(neurons)]
     genome = Genomes(
         np.array([0, len(links)]), np.array(links, LINK), np.array([0, len(nodes)]), np.array(nodes, NODE)
     )
@@ -116,16 +114,11 @@ def plain(value):
 def exported(tmp_path_factory):
     def export(policy, suffix):
         path = tmp_path_factory.getbasetemp() / f"exported{suffix}"
-        neatgym.export(policy, path)
         if suffix == ".onnx":
-            onnx.checker.check_model(path, full_check=True)
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            return onnx_session(policy, path.parent)
         if suffix == ".py":
-            module = types.ModuleType("exported")
-            exec(path.read_text("utf-8"), vars(module))
-            return module
+            return python_module(policy, path.parent)
+        neatgym.export(policy, path)
         return path.read_text("utf-8")
 
     return export
@@ -165,6 +158,14 @@ def test_an_onnx_model_acts_as_the_policy_does(exported, interface, seed, module
         for found, wanted, leaf in zip(session.run(None, feed), expected, leaves, strict=True):
             assert (found.dtype, found.shape) == (leaf.dtype, (len(batch), *leaf.shape))
             np.testing.assert_allclose(found, np.array(wanted), rtol=1e-6, atol=1e-9)
+
+
+@given(seeds, st.integers(1, 3))
+def test_a_recurrent_onnx_model_takes_and_gives_its_state(tmp_path_factory, seed, modules):
+    policy = generated(Interface(Box(-1, 1, (3,)), Box(-2, 3, (2,))), seed, modules, recurrent=True)
+    rows = np.random.default_rng(seed).normal(size=(8, 3))
+    found = onnx_actions(policy, rows, tmp_path_factory.getbasetemp())
+    np.testing.assert_allclose(found, [policy.act(row) for row in rows], atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -243,7 +244,6 @@ def test_text_from_a_policy_stays_text(exported):
 def test_what_a_format_cannot_hold_is_refused(tmp_path):
     interface = Interface(Box(-1, 1, (1,)), Discrete(9))
     for policy, name, cause in [
-        (generated(interface, recurrent=True), "a.onnx", "is recurrent"),
         (generated(interface, plasticity=neatgym.Plasticity(0.1)), "a.onnx", "is plastic"),
         (generated(Interface(Dict({(1, 2): Discrete(2)}), Discrete(2))), "a.py", "Dict key"),
         (generated(interface), "a.png", r"\.py, \.onnx, \.svg, \.dot"),

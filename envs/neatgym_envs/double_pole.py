@@ -116,7 +116,12 @@ class DoublePole(CompiledEnv):
     metadata = poles.METADATA
     info_indices: ClassVar[Mapping[str, int]] = {"x": 0, "wobble": _WOBBLE}
 
-    def __init__(self, velocities: bool = True, render_mode: str | None = None) -> None:
+    def __init__(
+        self, velocities: bool = True, render_mode: str | None = None, start_angle: float = START_ANGLE
+    ) -> None:
+        if not (isinstance(start_angle, int | float) and abs(start_angle) < ANGLE_LIMIT):
+            raise ValueError(f"start_angle must be within ±{ANGLE_LIMIT:.3f} radians, not {start_angle!r}")
+        self._start_angle = start_angle
         bounds = np.array([2 * TRACK_LIMIT, UNBOUNDED, *(2 * ANGLE_LIMIT, UNBOUNDED) * 2], np.float32)
         bounds = bounds if poles.switch("velocities", velocities) else bounds[::2]
         self.observation_space = spaces.Box(-bounds, bounds)
@@ -129,7 +134,7 @@ class DoublePole(CompiledEnv):
         super().reset(seed=seed)
         start = poles.requested_state(options, 6)
         self.state[:] = 0
-        self.state[:6] = (0, 0, START_ANGLE, 0, 0, 0) if start is None else start
+        self.state[:6] = (0, 0, self._start_angle, 0, 0, 0) if start is None else start
         _observe(self.state, self._observation)
         return self._observation.copy(), self._info()
 

@@ -17,6 +17,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "minutes": {"type": float, "metavar": "M", "help": "stop after this long from the run's start"},
     "workers": {"type": int, "help": "processes, or threads for a compiled environment"},
     "cluster": {"metavar": "ADDRESS", "help": "a Dask scheduler, whose workers play the episodes"},
+    "preset": {"metavar": "NAME", "help": "a named set of settings, such as neat-2002"},
     "config": {"metavar": "FILE", "help": "settings in TOML, such as a run's config.toml"},
     "out": {"metavar": "DIR", "help": "a new folder for the results (default: one in runs/)"},
 }
@@ -28,17 +29,14 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(
-        name: str, summary: str, *options: str, json: bool = True, plugins: bool = True
-    ) -> argparse.ArgumentParser:
+    def command(name: str, summary: str, *options: str, json: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
         for option in options:
             keywords: dict[str, Any] = {"metavar": "N"} | _OPTIONS[option]
             sub.add_argument(f"--{option}", **keywords)
-        if plugins:
-            sub.add_argument(
-                "--plugin", dest="plugins", action="append", metavar="FILE_OR_MODULE", help="load a plugin"
-            )
+        sub.add_argument(
+            "--plugin", dest="plugins", action="append", metavar="FILE_OR_MODULE", help="load a plugin"
+        )
         if json:
             sub.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
         return sub
@@ -87,7 +85,7 @@ def parser() -> argparse.ArgumentParser:
     report = command("report", "write a run's report.html again", json=False)
     report.add_argument("run", metavar="RUN", help="the run's folder")
 
-    export = command("export", "write a policy as .py, .onnx, .svg or .dot", json=False, plugins=False)
+    export = command("export", "write a policy as .py, .onnx, .svg or .dot", json=False)
     export.add_argument("policy", metavar="RUN_OR_POLICY", help="a run's folder or a policy file")
     export.add_argument("file", metavar="FILE", help="its suffix picks the format")
 

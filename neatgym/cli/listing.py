@@ -11,7 +11,9 @@ def list_names(plugins: Sequence[str] = ()) -> None:
     for kind, entries in neatgym.Registry(plugins).entries.items():
         print("tasks (any Gymnasium id is one too)" if kind == "task" else f"\n{kind}")
         for name, entry in entries.items():
-            summary = entry.description if kind == "task" else inspect.cleandoc(entry.__doc__ or "")
+            summary = (
+                entry.description if not inspect.isclass(entry) else inspect.cleandoc(entry.__doc__ or "")
+            )
             print(f"  {name:<25} {summary.partition(chr(10))[0]}".rstrip())
             for option, field in getattr(entry, "model_fields", {}).items():
                 default = field.get_default(call_default_factory=True)

@@ -21,6 +21,6 @@ def report(run: str, plugins: Sequence[str] = ()) -> None:
     print(f"Wrote {neatgym.report(run, plugins=plugins)}")
 
 
-def export(policy: str, file: str) -> None:
-    neatgym.export(policy, file)
+def export(policy: str, file: str, plugins: Sequence[str] = ()) -> None:
+    neatgym.export(policy, file, plugins=plugins)
     print(f"Wrote {file}")

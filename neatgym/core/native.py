@@ -75,7 +75,9 @@ def outside_names(code: Callable[..., Any]) -> dict[str, Any]:
     for body in bodies:
         bodies += [inner for inner in body.co_consts if isinstance(inner, type(body))]
         for step in dis.get_instructions(body):
-            if step.opname == "LOAD_GLOBAL" and (step.argval in code.__globals__ or not hasattr(builtins, step.argval)):
+            if step.opname == "LOAD_GLOBAL" and (
+                step.argval in code.__globals__ or not hasattr(builtins, step.argval)
+            ):
                 names[step.argval] = code.__globals__.get(step.argval)
     cells = (cell.cell_contents for cell in code.__closure__ or ())
     return names | dict(zip(code.__code__.co_freevars, cells, strict=True))
@@ -91,3 +93,18 @@ def call(typing: Any, address: Any, arguments: Any) -> Any:
         return builder.call(builder.inttoptr(values[0], kind.as_pointer()), operands)
 
     return numba.float64(address, arguments), generate
+
+
+@intrinsic
+def likely(typing: Any, condition: Any) -> Any:
+    """In a kernel, a condition that nearly always holds.
+
+    The compiler then keeps the other case out of the way.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bit = ir.IntType(1)
+        expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+        return builder.call(expect, [values[0], bit(1)])
+
+    return numba.boolean(numba.boolean), generate

@@ -15,7 +15,10 @@ MAX_GENES = 100_000_000
 """In the whole first generation."""
 _MOST_LINKS_UNDER_SHARES = 1000
 
-ActivationName = Literal["algebraic", "tanh", "linear", "relu", "sine", "gauss", "abs"]
+ActivationName = str
+"""Plugins register them, so a name is checked when the run starts."""
+Substeps = Annotated[int, Field(ge=1, le=10_000)]
+TimeStep = Annotated[float, Field(gt=0, le=1e6)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 _Rate = Annotated[float, Field(ge=0, le=100)]
@@ -42,6 +45,10 @@ class Structure(Model):
     start_links: Annotated[int, Field(ge=0)] | None = None
     restart_hidden: Annotated[int, Field(ge=0, le=1000)] = 8
     activations: list[ActivationName] = Field(["algebraic"], min_length=1)
+    aggregations: list[str] = Field(["sum"], min_length=1)
+    neuron: str = "static"
+    time_step: TimeStep | None = None
+    substeps: Substeps | None = None
     fixed: bool = False
     add_link: _Rate = 0.7
     add_node: _Rate = 0.12

@@ -34,8 +34,10 @@ class Setup(NamedTuple):
     ) -> Policy:
         """One of the run's genomes, ready to act and to be saved."""
         layout = self.layout
-        interface = self.interface or Interface(
-            Box(-np.inf, np.inf, (layout.inputs,)), Box(-1, 1, (layout.outputs,))
+        interface = self.interface or (
+            Interface(Box(-np.inf, np.inf, (layout.inputs,)), Box(-1, 1, (layout.outputs,)))
+            if layout.neurons.within_one
+            else Interface.raw(layout.inputs, layout.outputs)
         )
         return Policy(genome, layout, interface, plasticity, formula, self.origin)
 

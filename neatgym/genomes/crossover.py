@@ -81,6 +81,8 @@ def _cross_nodes(
             if theirs < len(other) and other[theirs].id == fitter[mine].id:
                 if other[theirs].activation != fitter[mine].activation and uniform(chance) < 0.5:
                     child[count].activation = other[theirs].activation
+                if other[theirs].aggregation != fitter[mine].aggregation and uniform(chance) < 0.5:
+                    child[count].aggregation = other[theirs].aggregation
                 theirs += 1
             count += 1
     return count

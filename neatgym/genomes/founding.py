@@ -22,6 +22,8 @@ class Topology(NamedTuple):
     modules: int
     restart_hidden: int
     """The size of the hidden layer in a restart."""
+    loops: bool = True
+    """Whether, in a recurrent run, each neuron starts with a link to itself."""
 
     @staticmethod
     def of(layout: Layout, structure: Structure) -> "Topology":
@@ -46,8 +48,12 @@ def found(
     topology, layers = topology or Topology.of(layout, structure), layout.layers(structure)
     layers[-1] = layers[-1][: topology.modules * layout.module_width]
     nodes = np.concatenate([layers[-1], *layers[:-1]], dtype=NODE)
-    bias = np.arange(layout.inputs, layout.inputs + structure.bias)
-    candidates = _layer_links([topology.inputs, *(layer["id"] for layer in layers)], bias, recurrent)
+    constants = np.append(
+        np.arange(layout.inputs, layout.inputs + structure.bias), layout.neurons.parameter_sources
+    )
+    candidates = _layer_links(
+        [topology.inputs, *(layer["id"] for layer in layers)], constants, recurrent and topology.loops
+    )
     count = min(len(candidates), structure.max_links)
     if structure.start_links is not None:
         count = min(count, structure.start_links)
@@ -75,8 +81,8 @@ def restart_layer(layout: Layout, structure: Structure, topology: Topology, popu
     return max(0, min(topology.restart_hidden, room // (layout.first_hidden + 2)))
 
 
-def _layer_links(ids: list[np.ndarray], bias: np.ndarray, recurrent: bool) -> np.ndarray:
-    pairs = [(np.append(sources, bias), targets) for sources, targets in itertools.pairwise(ids)]
+def _layer_links(ids: list[np.ndarray], constants: np.ndarray, recurrent: bool) -> np.ndarray:
+    pairs = [(np.append(sources, constants), targets) for sources, targets in itertools.pairwise(ids)]
     loops = np.concatenate(ids[1:])[: None if recurrent else 0]
     count = sum(len(sources) * len(targets) for sources, targets in pairs) + len(loops)
     if count > MAX_GENES:

@@ -23,6 +23,10 @@ _PLACES = {"activation": ACTIVATIONS, "aggregation": (SUM,)}
 _PROBES = [sign * size for size in (0.0, 1e-3, 0.5, 1.0, 3.0, 50.0) for sign in (1, -1)]
 
 
+class UnknownFunction(NeatgymError):
+    """No plugin that is loaded has registered the name."""
+
+
 def gene_for(name: str, kind: str = "activation") -> int:
     """What a node holds to name a function. It is the same in every run, whichever plugins are loaded."""
     places = _PLACES[kind]
@@ -45,6 +49,10 @@ class Function(Native):
     def gene(self) -> int:
         return gene_for(self.name, self.kind)
 
+    @property
+    def description(self) -> str:
+        return inspect.getdoc(self.code) or ""
+
     def __str__(self) -> str:
         return f"the {self.kind} {self.name!r}"
 
@@ -57,7 +65,8 @@ class Function(Native):
         except (numba.core.errors.NumbaError, TypeError) as error:
             cause = " ".join(str(error).split("\n\n")[0].split())
             raise NeatgymError(
-                f"{self} can't be compiled. It must take one argument, return a number, and call only `math`, "
+                f"{self} can't be compiled. It must take one argument, return a number, and call only "
+                "`math`, "
                 f"NumPy and functions under numba.njit. {cause:.400}"
             ) from None
         for probe in self._probes():
@@ -82,6 +91,7 @@ class Activation(Function):
         super().__post_init__()
         if np.shape(self.span) != (2,) or not -math.inf < self.span[0] < self.span[1] < math.inf:
             raise NeatgymError(f"the span of {self} must be two finite numbers in order, not {self.span!r}")
+        vars(self)["span"] = float(self.span[0]), float(self.span[1])
 
 
 @dataclass(frozen=True)
@@ -122,8 +132,8 @@ def with_gene(kind: str, gene: int) -> Function | None:
     return _known.get((kind, gene))
 
 
-def named(kind: str, name: str) -> Function:
+def named(kind: str, name: str) -> Any:
     if (found := with_gene(kind, gene_for(name, kind))) is None or found.name != name:
         names = (function.name for function in _known.values() if function.kind == kind)
-        raise NeatgymError(f"{unknown(kind, name, names)} (one of your own needs its --plugin)")
+        raise UnknownFunction(f"{unknown(kind, name, names)} (one of your own needs its --plugin)")
     return found

@@ -1,21 +1,20 @@
 """A population of genomes as four flat arrays."""
 
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from neatgym.core.jit import subkernel, view
-from neatgym.core.settings import ActivationName
 
 # Packed: genes are most of a large run's memory, and gaps would carry stray bytes into checkpoints.
 LINK = np.dtype(
     [("innovation", "i4"), ("source", "i4"), ("target", "i4"), ("weight", "f8"), ("enabled", "?")]
 )
-NODE = np.dtype([("id", "i4"), ("depth", "f8"), ("x", "f4"), ("y", "f4"), ("activation", "u1")])
+"""A link from a negative source holds a parameter of its target: see `models`."""
+NODE = np.dtype(
+    [("id", "i4"), ("depth", "f8"), ("x", "f4"), ("y", "f4"), ("activation", "u4"), ("aggregation", "u4")]
+)
 """An output or a hidden node. Depth runs from 0 at the sensors to 1 at the outputs, and orders the links."""
-
-ACTIVATIONS: tuple[str, ...] = get_args(ActivationName)
-"""A node holds an index into these."""
 
 UNNUMBERED = -1
 """The innovation number of a new link, until it is given its own."""

@@ -6,19 +6,34 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from neatgym.core.state import require
-from neatgym.genomes.genomes import ACTIVATIONS, LINK, NODE, Genomes
+from neatgym.genomes.genomes import LINK, NODE, Genomes
 from neatgym.genomes.layout import Layout
+from neatgym.genomes.models import PARAMETERS
+
+_NODE_OF_FORMAT_1 = np.dtype([("id", "i4"), ("depth", "f8"), ("x", "f4"), ("y", "f4"), ("activation", "u1")])
 
 
 def saved_genomes(arrays: Iterable[np.ndarray], layout: Layout, size: int | None = None) -> Genomes:
     """`Genomes` from their four saved arrays. Raises `ValueError` with the first fault."""
     dtypes: tuple[DTypeLike, ...] = np.int64, LINK, np.int64, NODE
     genomes = Genomes(
-        *(array.astype(dtype, casting="equiv") for array, dtype in zip(arrays, dtypes, strict=True))
+        *(
+            _upgraded(array).astype(dtype, casting="equiv")
+            for array, dtype in zip(arrays, dtypes, strict=True)
+        )
     )
     require(size in (None, genomes.size), f"{genomes.size} genomes in place of {size}")
     check_genomes(genomes, layout)
     return genomes
+
+
+def _upgraded(array: np.ndarray) -> np.ndarray:
+    """In format 1 every node summed its inputs."""
+    if not np.can_cast(array.dtype, _NODE_OF_FORMAT_1, "equiv"):
+        return array
+    nodes = np.zeros(array.shape, NODE)
+    nodes[list(array.dtype.names or ())] = array
+    return nodes
 
 
 def leads_forward(genomes: Genomes) -> bool:
@@ -43,11 +58,16 @@ def check_genomes(genomes: Genomes, layout: Layout) -> None:
         require(starts.shape == (genomes.size + 1,) and (np.diff(starts) >= 0).all(), "genomes out of order")
         require(starts[0] == 0 and starts[-1] == len(genes), "genes that belong to no genome")
     require(np.isfinite(links["weight"]).all(), "a weight that isn't finite")
-    require((nodes["activation"] < len(ACTIVATIONS)).all(), "an unknown activation")
+    for kind in ("activation", "aggregation"):
+        layout.neurons.names(nodes[np.unique(nodes[kind], return_index=True)[1]], kind)
     ids, ends = nodes["id"], np.concatenate([links["source"], links["target"]])
     span = int(max(ids.max(initial=0), ends.max(initial=0), layout.first_hidden)) + 1
     require(
-        span * genomes.size < 2**62 and (ids > layout.inputs).all() and (ends >= 0).all(), "a bad node id"
+        span * genomes.size < 2**62
+        and (ids > layout.inputs).all()
+        and (ends >= -PARAMETERS).all()
+        and (links["target"] >= 0).all(),
+        "a bad node id",
     )
     node_owners, owners = genomes.node_owners, genomes.owners
     keys = node_owners * span + ids

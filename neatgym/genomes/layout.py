@@ -8,10 +8,14 @@ import numpy as np
 
 from neatgym.core.jit import kernel
 from neatgym.core.settings import Structure
-from neatgym.genomes.genomes import ACTIVATIONS, NODE, Genomes, find_node, links_of, nodes_of
+from neatgym.genomes.functions import gene_for
+from neatgym.genomes.genomes import NODE, Genomes, find_node, links_of, nodes_of
+from neatgym.genomes.neurons import Neurons
 
 # Off every row of nodes, so that a formula over positions can tell the bias from the inputs.
 BIAS_POSITION = (1.0, 0.5)
+_PARAMETER_GAP = 0.1
+"""The sources of parameters lie in a column below the bias."""
 
 
 class Layout(NamedTuple):
@@ -26,6 +30,7 @@ class Layout(NamedTuple):
     modules: int
     first_split: int
     """The node that splits a link has the id `first_split + innovation`."""
+    neurons: Neurons = Neurons()
 
     @property
     def inputs(self) -> int:
@@ -45,6 +50,11 @@ class Layout(NamedTuple):
         layout = Layout(positions, outputs, modules, 0)
         return layout._replace(first_split=layout.first_hidden + hidden)
 
+    @staticmethod
+    def for_run(input_shape: tuple[int, ...], outputs: int, structure: Structure) -> "Layout":
+        layout = Layout.of(input_shape, outputs, structure.modules, sum(structure.hidden))
+        return layout._replace(neurons=Neurons.of(structure))
+
     def module_of(self, ids: np.ndarray) -> np.ndarray:
         """For each node, the module whose output or preference neuron it is, or else -1."""
         is_output = (ids > self.inputs) & (ids < self.first_hidden)
@@ -62,7 +72,8 @@ class Layout(NamedTuple):
             layer["id"] = first_id + np.arange(size)
             layer["depth"] = number / len(sizes)
             layer["x"], layer["y"] = _spread(size), floor + (1 - floor) * layer["depth"]
-            layer["activation"] = ACTIVATIONS.index(structure.activations[0])
+            layer["activation"] = gene_for(structure.activations[0])
+            layer["aggregation"] = gene_for(structure.aggregations[0], "aggregation")
             layers.append(layer)
         return layers
 
@@ -91,7 +102,9 @@ def _locate_ends(genomes: Genomes, sensor_positions: np.ndarray, ends: np.ndarra
         for offset, link in enumerate(links_of(genomes, genome)):
             row = ends[genomes.link_starts[genome] + offset]
             for column, end in ((0, link.source), (2, link.target)):
-                if end < len(sensor_positions):
+                if end < 0:
+                    row[column], row[column + 1] = BIAS_POSITION[0], BIAS_POSITION[1] + _PARAMETER_GAP * end
+                elif end < len(sensor_positions):
                     row[column], row[column + 1] = sensor_positions[end, 0], sensor_positions[end, 1]
                 else:
                     node = nodes[find_node(nodes, end)]

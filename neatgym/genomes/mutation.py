@@ -1,15 +1,17 @@
 """Structural mutation: links and nodes are added, removed and toggled."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neatgym.core.jit import below, dice, kernel, scramble, subkernel, uniform
 from neatgym.core.settings import Structure
 from neatgym.core.state import require
-from neatgym.genomes.genomes import ACTIVATIONS, UNNUMBERED, Genomes, find_node, links_of, nodes_of, starts_of
+from neatgym.genomes.functions import gene_for
+from neatgym.genomes.genomes import UNNUMBERED, Genomes, find_node, links_of, nodes_of, starts_of
 from neatgym.genomes.innovation import MAX_INNOVATION, number_new_links
 from neatgym.genomes.layout import Layout
+from neatgym.genomes.models import RESPONSE
 
 _REMOVE_NODE, _REMOVE_LINK, _TOGGLE, _REACTIVATE, _SPLIT, _ADD_LINK = range(6)
 _ATTEMPTS = 8
@@ -18,6 +20,8 @@ _ATTEMPTS = 8
 class _Rules(NamedTuple):
     sensor_positions: np.ndarray
     activations: np.ndarray
+    aggregations: np.ndarray
+    parameters: int
     first_split: int
     recurrent: bool
     new_weight: float
@@ -63,7 +67,9 @@ class Mutator:
         self._start_links, self._start_nodes = int(founders.link_counts[0]), int(founders.node_counts[0])
         self._rules = _Rules(
             layout.sensor_positions,
-            np.array([ACTIVATIONS.index(name) for name in structure.activations], np.uint8),
+            np.array([gene_for(name) for name in structure.activations], np.uint32),
+            np.array([gene_for(name, "aggregation") for name in structure.aggregations], np.uint32),
+            layout.neurons.model.parameters,
             layout.first_split,
             recurrent,
             structure.new_weight,
@@ -101,7 +107,7 @@ class Mutator:
         plan = self._plan(genomes, structure, sources, rng)
         plan[:, :spared] = 0
         splits, links = plan[_SPLIT:].sum(axis=1).tolist()
-        new_links = 2 * splits + links
+        new_links = (2 + self._rules.parameters) * splits + links
         genomes, mutants = genomes.make_room(new_links, splits)
         _mutate_all(genomes, plan, self._rules, sources, dice(rng), mutants)
         mutants = mutants.trimmed()
@@ -123,7 +129,8 @@ class Mutator:
         # Removal grows with the genome, so that genes which earn nothing can't pile up without end.
         rates[_REMOVE_NODE] += structure.remove_node * np.maximum(nodes - self._start_nodes, 0)
         rates[_REMOVE_LINK] += structure.remove_link * np.maximum(links - self._start_links, 1)
-        reactivate = structure.change_activation * (len(structure.activations) > 1)
+        choices = (len(structure.activations) > 1) + (len(structure.aggregations) > 1)
+        reactivate = structure.change_activation * choices
         rates[_TOGGLE:] += [[structure.toggle_link], [reactivate], [structure.add_node], [structure.add_link]]
         plan = rates.astype(np.int64)
         if structure.link_share is not None:
@@ -169,8 +176,7 @@ def _mutate_all(
             link = draft.links[below(chance, draft.link_count)]
             link.enabled = not link.enabled
         for _ in range(plan[_REACTIVATE, genome]):
-            node = draft.nodes[below(chance, draft.node_count)]
-            node.activation = rules.activations[below(chance, len(rules.activations))]
+            _change_function(draft.nodes[below(chance, draft.node_count)], rules, chance)
         # A new node's id comes from its link's number, so only links that already have one can split.
         numbered = draft.link_count
         for _ in range(min(plan[_SPLIT, genome], numbered)):
@@ -181,6 +187,14 @@ def _mutate_all(
             )
         mutants.link_starts[genome + 1] = links_start + draft.link_count
         mutants.node_starts[genome + 1] = nodes_start + draft.node_count
+
+
+@subkernel
+def _change_function(node: Any, rules: _Rules, chance: np.ndarray) -> None:
+    if len(rules.aggregations) > 1 and (len(rules.activations) == 1 or uniform(chance) < 0.5):
+        node.aggregation = rules.aggregations[below(chance, len(rules.aggregations))]
+    else:
+        node.activation = rules.activations[below(chance, len(rules.activations))]
 
 
 @subkernel
@@ -230,10 +244,10 @@ def _place(nodes: np.ndarray, node_id: int, rules: _Rules) -> tuple[float, float
 def _split_link(draft: _Draft, numbered: int, rules: _Rules, chance: np.ndarray) -> _Draft:
     nodes, bias = draft.nodes[: draft.node_count], len(rules.sensor_positions) - 1
     first = below(chance, numbered)
-    for offset in range(numbered * (draft.link_count + 2 <= rules.max_links)):
+    for offset in range(numbered * (draft.link_count + 2 + rules.parameters <= rules.max_links)):
         link = draft.links[(first + offset) % numbered]
         new_id = rules.first_split + link.innovation
-        if not link.enabled or link.source == bias or find_node(nodes, new_id) >= 0:
+        if not link.enabled or link.source == bias or link.source < 0 or find_node(nodes, new_id) >= 0:
             continue
         start, end = _place(nodes, link.source, rules), _place(nodes, link.target, rules)
         # Near the middle, at a point that the id fixes: nodes of equal depth could never be joined.
@@ -246,10 +260,13 @@ def _split_link(draft: _Draft, numbered: int, rules: _Rules, chance: np.ndarray)
             draft.nodes[index] = draft.nodes[index - 1]
             index -= 1
         node = draft.nodes[index]
-        node.id, node.depth, node.activation = new_id, depth, rules.activations[0]
+        node.id, node.depth = new_id, depth
+        node.activation, node.aggregation = rules.activations[0], rules.aggregations[0]
         node.x, node.y = start[1] + along * (end[1] - start[1]), start[2] + along * (end[2] - start[2])
         link.enabled = False
         draft = _Draft(draft.links, draft.nodes, draft.link_count, draft.node_count + 1)
+        for parameter in range(rules.parameters):
+            draft = _append_link(draft, RESPONSE - 1 - parameter, new_id, 0.0)
         return _append_link(_append_link(draft, link.source, new_id, 1.0), new_id, link.target, link.weight)
     return draft
 

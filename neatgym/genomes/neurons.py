@@ -32,13 +32,19 @@ class Neurons:
 
     @staticmethod
     def named(
-        kind: str, time_step: float | None, substeps: int | None, activations: Iterable[str], aggregations: Iterable[str]
+        kind: str,
+        time_step: float | None,
+        substeps: int | None,
+        activations: Iterable[str],
+        aggregations: Iterable[str],
     ) -> "Neurons":
         if kind not in MODELS:
             raise NeatgymError(unknown("neuron", kind, MODELS))
         found = [functions.named("activation", name) for name in dict.fromkeys(activations)]
         found += [functions.named("aggregation", name) for name in dict.fromkeys(aggregations) if name != SUM]
-        return Neurons(kind, time_step or MODELS[kind].time_step, substeps or MODELS[kind].substeps, tuple(found))
+        return Neurons(
+            kind, time_step or MODELS[kind].time_step, substeps or MODELS[kind].substeps, tuple(found)
+        )
 
     @property
     def model(self) -> Model:
@@ -71,7 +77,10 @@ class Neurons:
     def names(self, nodes: np.ndarray, kind: str) -> list[str]:
         """Each node's activation or aggregation."""
         genes = nodes[kind].tolist()
-        names = {gene: SUM if (kind, gene) == ("aggregation", 0) else self.find(kind, gene).name for gene in set(genes)}
+        names = {
+            gene: SUM if (kind, gene) == ("aggregation", 0) else self.find(kind, gene).name
+            for gene in set(genes)
+        }
         return [names[gene] for gene in genes]
 
     def __getstate__(self) -> dict[str, Any]:

@@ -10,15 +10,25 @@ import numpy as np
 from neatgym.core.jit import kernel, subkernel
 from neatgym.networks.activation import Network, Phenotypes, activate, learn, network_at
 
-REAL, WHOLE, SIGN, BEST = range(4)
+REAL, WHOLE, SIGN, BEST, RAW = range(5)
 HEAD = np.dtype(
-    [("low", "f8"), ("high", "f8"), ("kind", "i8"), ("output", "u8"), ("choice", "u8"), ("count", "u8")],
+    [
+        ("low", "f8"),
+        ("high", "f8"),
+        ("kind", "i8"),
+        ("output", "u8"),
+        ("choice", "u8"),
+        ("count", "u8"),
+        ("centre", "f8"),
+        ("gain", "f8"),
+    ],
     align=True,
 )
 """How one number of the action is read from the outputs, starting at `output`.
 
 REAL and WHOLE stretch one output over [low, high]. SIGN and BEST pick one of `count` values from `low` up,
 by one output's sign or by the highest of `count` outputs; `choice` is where their part of the mask starts.
+An output counts as `(output - centre) * gain`, up to ±1. RAW passes it on as it is.
 """
 
 
@@ -77,22 +87,27 @@ def decode(head: np.record, outputs: np.ndarray, mask: np.ndarray) -> float:
     if head.kind == SIGN:
         if bool(mask[head.choice]) != bool(mask[head.choice + np.uint64(1)]):
             return head.low + (not mask[head.choice])
-        return head.low + (outputs[head.output] > 0)
+        return head.low + (outputs[head.output] > head.centre)
     if head.kind == BEST:
         best, highest = 0.0, -math.inf
         for choice in range(head.count):
             if mask[head.choice + choice] and outputs[head.output + choice] > highest:
                 best, highest = float(choice), outputs[head.output + choice]
         return head.low + best
-    value = _stretch(outputs[head.output], head.low, head.high)
+    if head.kind == RAW:
+        return outputs[head.output]
+    value = _stretch(outputs[head.output], head)
     return value if head.kind == REAL else np.floor(value + 0.5)
 
 
 @subkernel
-def _stretch(output: float, low: float, high: float) -> float:
+def _stretch(output: float, head: np.record) -> float:
     """From ±1 to [low, high]. Towards an open side the reach is about 1,000."""
+    low, high = head.low, head.high
     if low > -math.inf and high < math.inf:
-        return min(high, max(low, 0.5 * (low + high) + 0.5 * (high - low) * output))
+        slope = 0.5 * (high - low) * head.gain
+        return min(high, max(low, 0.5 * (low + high) - slope * head.centre + slope * output))
+    output = min(1.0, max(-1.0, (output - head.centre) * head.gain))
     if low > -math.inf:
         return low + (1.0 + output) / (1.002 - output)
     if high < math.inf:

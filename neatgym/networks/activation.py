@@ -1,17 +1,34 @@
 """The one activation kernel, which every route and every policy runs."""
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from neatgym.core.jit import subkernel
-from neatgym.genomes.genomes import ACTIVATIONS
+from neatgym.core.native import Native, call, likely, native_at
+from neatgym.genomes import models
 
-_ALGEBRAIC, _TANH, _LINEAR, _RELU, _SINE, _GAUSS, _ABS = range(len(ACTIVATIONS))
+UNIT = np.dtype(
+    [("activation", "u8"), ("node", "u4"), ("end", "u4"), ("shared", "u4"), ("followers", "u4")], align=True
+)
+"""A node that the outputs depend on. `end` is one past its last synapse.
 
-UNIT = np.dtype([("node", "u8"), ("end", "u4"), ("activation", "u1")], align=True)
-"""A node that the outputs depend on. `end` is one past its last synapse."""
+`activation` is a function's address. The bias has there that of the network's engine, if it needs one.
+A neuron and its `followers` form a block: their first `shared` sources agree, and lie outside it.
+"""
+CELL = np.dtype(
+    [
+        *((name, "f8") for name in ("signal", "term", "response", "empty")),
+        ("aggregation", "u8"),
+        ("constants", "f8", 4),
+        ("state", "f8", 4),
+    ],
+    align=True,
+)
+"""What a unit needs beyond a sum and an activation. `term` is working space, and a sum's address is 0.
+
+The bias's constants are the network's: its model's step, whether that is synchronous, time step and substeps.
+"""
 SYNAPSE = np.dtype([("weight", "f8"), ("source", "u4"), ("gene", "u4")], align=True)
 """An enabled link into a unit. `source` indexes the network's units, and `gene` the genome's links."""
 ABSENT = -1
@@ -44,7 +61,26 @@ class Phenotypes(NamedTuple):
     rule: np.ndarray
     """The numbers of a `Plasticity`, or none."""
     values: np.ndarray
-    """Each unit's latest activation."""
+    """Each unit's latest activation. Zeros start an episode: the cells are cleared where the bias is 0."""
+    cells: np.ndarray
+    """One for each unit, or none at all."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Addresses hold in one process only, so the functions travel along."""
+        addresses = np.union1d(self.units["activation"][: self.unit_starts[-1]], self.cells["aggregation"])
+        return _readdressed, (
+            {address: native_at(address) for address in addresses.tolist() if address},
+            *self,
+        )
+
+
+def _readdressed(natives: dict[int, Native], *arrays: np.ndarray) -> Phenotypes:
+    sent = Phenotypes(*arrays)
+    moved = sent._replace(units=sent.units.copy(), cells=sent.cells.copy())
+    for address, native in natives.items():
+        moved.units["activation"][sent.units["activation"] == address] = native.address
+        moved.cells["aggregation"][sent.cells["aggregation"] == address] = native.address
+    return moved
 
 
 class Network(NamedTuple):
@@ -56,6 +92,7 @@ class Network(NamedTuple):
     outputs: np.ndarray
     rule: np.ndarray
     values: np.ndarray
+    cells: np.ndarray
 
 
 @subkernel
@@ -63,25 +100,18 @@ def network_at(phenotypes: Phenotypes, index: int) -> Network:
     first, end = phenotypes.unit_starts[index], phenotypes.unit_starts[index + 1]
     synapses = phenotypes.synapses[phenotypes.synapse_starts[index] : phenotypes.synapse_starts[index + 1]]
     count, outputs = phenotypes.sensor_counts[index], phenotypes.outputs[index]
-    return Network(
-        phenotypes.units[first:end], synapses, count, outputs, phenotypes.rule, phenotypes.values[first:end]
-    )
+    values, cells = phenotypes.values[first:end], phenotypes.cells[first:end]
+    return Network(phenotypes.units[first:end], synapses, count, outputs, phenotypes.rule, values, cells)
+
+
+saturated = subkernel(models.saturated)
 
 
 @subkernel
 def squash(activation: int, total: float) -> float:
-    """Every function stays within ±1, so a loop can't blow up."""
-    if activation == _ALGEBRAIC:
-        return total / math.sqrt(1.0 + total * total)
-    if activation == _TANH:
-        return 1.0 - 2.0 / (math.exp(2.0 * total) + 1.0)
-    if activation == _SINE:
-        return math.sin(total)
-    if activation == _GAUSS:
-        return math.exp(-total * total)
-    if activation == _ABS:
-        total = abs(total)
-    return min(1.0, max(0.0 if activation == _RELU else -1.0, total))
+    value = call(activation, (total,))
+    # As a branch, which the next neuron needn't wait for.
+    return value if likely(abs(value) <= models.LIMIT) else saturated(value)
 
 
 @subkernel
@@ -91,16 +121,18 @@ def activate(network: Network, inputs: np.ndarray, outputs: np.ndarray) -> int:
     Values are updated in place, so a link from a neuron that fires later carries the last step's value.
     """
     units, synapses, values = network.units, network.synapses, network.values
-    values[0] = 1.0
     for unit in range(np.uint64(1), np.uint64(network.sensor_count)):
         values[unit] = inputs[units[unit].node]
-    first = np.uint32(0)
-    for unit in range(np.uint64(network.sensor_count), np.uint64(len(units))):
-        total = 0.0
-        for index in range(first, units[unit].end):
-            total += synapses[index].weight * values[synapses[index].source]
-        first = units[unit].end
-        values[unit] = squash(units[unit].activation, total)
+    if likely(units[0].activation == 0):
+        values[0], first = 1.0, np.uint32(0)
+        for unit in range(np.uint64(network.sensor_count), np.uint64(len(units))):
+            total = 0.0
+            for index in range(first, units[unit].end):
+                total += synapses[index].weight * values[synapses[index].source]
+            first = units[unit].end
+            values[unit] = squash(units[unit].activation, total)
+    else:
+        call(units[0].activation, (units, synapses, values, network.cells, network.sensor_count))
     module = _preferred_module(network) if len(network.outputs) > 1 else 0
     for output in range(len(outputs)):
         outputs[output] = values[np.uint32(network.outputs[module, output])]

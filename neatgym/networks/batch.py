@@ -12,7 +12,7 @@ from neatgym.networks.expression import express
 
 
 class Networks:
-    """What `Evolution.ask` returns: one network for each genome. Outputs lie within ±1."""
+    """What `Evolution.ask` returns: one network for each genome."""
 
     def __init__(self, genomes: Genomes, layout: Layout, plasticity: Plasticity | None = None) -> None:
         self.inputs, self.outputs = layout.inputs, layout.outputs
@@ -73,7 +73,9 @@ class Networks:
 def fresh_copy(phenotypes: Phenotypes) -> Phenotypes:
     """The same networks with state of their own, as at the start of an episode."""
     synapses = phenotypes.synapses.copy() if len(phenotypes.rule) else phenotypes.synapses
-    return phenotypes._replace(synapses=synapses, values=np.zeros(len(phenotypes.values)))
+    return phenotypes._replace(
+        synapses=synapses, values=np.zeros(len(phenotypes.values)), cells=phenotypes.cells.copy()
+    )
 
 
 def take(phenotypes: Phenotypes, indices: np.ndarray) -> Phenotypes:
@@ -81,8 +83,21 @@ def take(phenotypes: Phenotypes, indices: np.ndarray) -> Phenotypes:
     unit_starts, units = take_spans(phenotypes.unit_starts, phenotypes.units, indices)
     synapse_starts, synapses = take_spans(phenotypes.synapse_starts, phenotypes.synapses, indices)
     counts, outputs = phenotypes.sensor_counts[indices], phenotypes.outputs[indices]
+    cells = (
+        take_spans(phenotypes.unit_starts, phenotypes.cells, indices)[1]
+        if len(phenotypes.cells)
+        else phenotypes.cells
+    )
     return Phenotypes(
-        unit_starts, units, synapse_starts, synapses, counts, outputs, phenotypes.rule, np.zeros(len(units))
+        unit_starts,
+        units,
+        synapse_starts,
+        synapses,
+        counts,
+        outputs,
+        phenotypes.rule,
+        np.zeros(len(units)),
+        cells,
     )
 
 
@@ -108,6 +123,7 @@ def _activate_spans(
 
 @subkernel
 def _activate_afresh(network: Network, inputs: np.ndarray, outputs: np.ndarray) -> None:
+    network.values[0] = 0.0
     for unit in range(network.sensor_count, len(network.values)):
         network.values[unit] = 0.0
     activate(network, inputs, outputs)

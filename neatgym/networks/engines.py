@@ -32,9 +32,12 @@ class Engine(Native):
         return True
 
 
-def _fire_blocks(units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cells: np.ndarray, sensors: int) -> float:
+def _fire_blocks(
+    units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cells: np.ndarray, sensors: int
+) -> float:
     """A sum waits for each addition in turn, so several neurons' sums run side by side, each in its order."""
     unit, first, one = np.uint64(sensors), np.uint64(0), np.uint64(1)
+    values[0] = 1.0
     while unit < len(units):
         last, shared = unit + np.uint64(units[unit].followers), np.uint64(units[unit].shared)
         totals = 0.0, 0.0, 0.0, 0.0
@@ -60,7 +63,9 @@ def _fire_blocks(units: np.ndarray, synapses: np.ndarray, values: np.ndarray, ce
     return 0.0
 
 
-def _fire_cells(units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cells: np.ndarray, sensors: int) -> float:
+def _fire_cells(
+    units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cells: np.ndarray, sensors: int
+) -> float:
     """Neurons with an aggregation, a response or a state. `values` gets what each shows."""
     model, synchronous, step, substeps = _four(cells[0].constants)
     neurons = range(np.uint64(sensors), np.uint64(len(units)))
@@ -72,6 +77,7 @@ def _fire_cells(units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cel
         if values[0] == 0.0:
             cell.signal = cell.state[0] = cell.state[2] = cell.state[3] = 0.0
         cell.state[1] = 0.0
+    values[0] = 1.0
     for _ in range(int(substeps)):
         first = np.uint32(0)
         for unit in neurons:
@@ -85,7 +91,9 @@ def _fire_cells(units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cel
                 if model == 0:
                     state = _instant(drive, *arguments)
                 else:
-                    state = _leaky(drive, *arguments) if model == 1 else _leaky_in_two_buffers(drive, *arguments)
+                    state = (
+                        _leaky(drive, *arguments) if model == 1 else _leaky_in_two_buffers(drive, *arguments)
+                    )
             cell.state[0], cell.state[1] = saturated(state[0]), saturated(state[1])
             cell.state[2], cell.state[3] = saturated(state[2]), saturated(state[3])
             if not synchronous:

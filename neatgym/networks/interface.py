@@ -21,7 +21,7 @@ from gymnasium.spaces import (
 from neatgym.core.errors import NeatgymError
 from neatgym.core.settings import MAX_INPUTS
 from neatgym.networks import observations, spaces
-from neatgym.networks.acting import BEST, HEAD, REAL, SIGN, WHOLE, Buffers, Codec
+from neatgym.networks.acting import BEST, HEAD, RAW, REAL, SIGN, WHOLE, Buffers, Codec
 
 OPEN_BOUND = 1e30
 """Environments write "no bound" as the largest float as often as they write infinity."""
@@ -34,9 +34,17 @@ class Interface:
     Where `nearness[i]` is some k other than 0, a distance d is first turned into k / (k + |d|).
 
     With `per_row`, one network scores each row of the observation, and the best allowed row is the action.
+
+    `span` has the outputs that stand for the lowest and the highest action. With None, they are the action.
     """
 
-    def __init__(self, observation_space: Space, action_space: Space, per_row: bool = False) -> None:
+    def __init__(
+        self,
+        observation_space: Space,
+        action_space: Space,
+        per_row: bool = False,
+        span: tuple[float, float] | None = (-1.0, 1.0),
+    ) -> None:
         self.observation_space, self.action_space, self.per_row = observation_space, action_space, per_row
         for role, space in {"observation": observation_space, "action": action_space}.items():
             size = sum(flatdim(leaf) for leaf in spaces.leaves(space))
@@ -53,12 +61,19 @@ class Interface:
                 )
             self.rows, self.input_shape = grid[0], grid[1:]
         self.inputs = math.prod(self.input_shape)
-        self.heads = _heads(action_space, per_row)
+        self.span, self.heads = span, _heads(action_space, per_row, span)
         self.choices = int(self.heads["count"].sum())
         self._scores = int(np.where(self.heads["kind"] == BEST, self.heads["count"], 1).sum())
         self.outputs = self._scores // self.rows
         self.offset, self.scale = np.zeros(self.inputs), np.ones(self.inputs)
         self.nearness = np.zeros(self.inputs)
+
+    @staticmethod
+    def raw(inputs: int, outputs: int) -> "Interface":
+        """For a network that has no environment: numbers in, and its outputs out."""
+        return Interface(
+            Box(-np.inf, np.inf, (inputs,)), Box(-np.inf, np.inf, (outputs,), np.float64), span=None
+        )
 
     @property
     def switches(self) -> np.ndarray:
@@ -82,7 +97,10 @@ class Interface:
         """Refuse an environment whose spaces a network with this interface can't play."""
         observation_space = spaces.ordered_like(observation_space, self.observation_space)
         other = Interface(
-            observation_space, spaces.ordered_like(action_space, self.action_space), self.per_row
+            observation_space,
+            spaces.ordered_like(action_space, self.action_space),
+            self.per_row,
+            self.span or (-1, 1),
         )
         same_inputs = (self.rows, self.input_shape) == (other.rows, other.input_shape)
         if not (same_inputs and self.heads.tolist() == other.heads.tolist()):
@@ -147,7 +165,7 @@ def _mask_parts(space: Space, mask: Any) -> Iterator[Any]:
         yield from [np.ones(spaces.choices(space)[0].sum())] if mask is None else mask
 
 
-def _heads(action_space: Space, per_row: bool) -> np.ndarray:
+def _heads(action_space: Space, per_row: bool, span: tuple[float, float] | None) -> np.ndarray:
     parts = []
     for leaf in spaces.leaves(action_space):
         part = np.zeros(math.prod(leaf.shape or ()), HEAD)
@@ -162,6 +180,10 @@ def _heads(action_space: Space, per_row: bool) -> np.ndarray:
             part["kind"] = np.where((part["count"] == 2) & (not per_row), SIGN, BEST)
         parts.append(part)
     heads = np.concatenate(parts, dtype=HEAD)
+    if span is None:
+        heads["kind"], heads["gain"] = RAW, 1
+    else:
+        heads["centre"], heads["gain"] = (span[0] + span[1]) / 2, 2 / (span[1] - span[0])
     widths = np.where(heads["kind"] == BEST, heads["count"], 1)
     heads["output"], heads["choice"] = widths.cumsum() - widths, heads["count"].cumsum() - heads["count"]
     return heads

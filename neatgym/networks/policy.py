@@ -2,14 +2,16 @@
 
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from neatgym.core.errors import NeatgymError
+from neatgym.genomes import functions
 from neatgym.genomes.genomes import Genomes
 from neatgym.genomes.layout import Layout
-from neatgym.networks import policy_file
+from neatgym.networks import neat_python, policy_file
 from neatgym.networks.activation import Phenotypes, Plasticity
 from neatgym.networks.actor import Actor
 from neatgym.networks.batch import fresh_copy
@@ -83,10 +85,26 @@ class Policy:
         return Actor(fresh_copy(self.phenotypes), self.interface)
 
 
-def load_policy(path: str | os.PathLike[str]) -> Policy:
-    """The policy in a file, or the champion of a run folder."""
-    return Policy(*policy_file.read(Path(path, CHAMPION) if Path(path).is_dir() else Path(path)))
+def load_policy(
+    path: str | os.PathLike[str], *, time_step: float | None = None, plugins: Iterable[object] = ()
+) -> Policy:
+    """The policy in a file, the champion of a run folder, or a network that neat-python exported as JSON.
+
+    neat-python's continuous-time and spiking networks need the `time_step` by which each `act` advances them.
+    `plugins` register the activations and aggregations of your own that the file names.
+    """
+    file = Path(path, CHAMPION) if Path(path).is_dir() else Path(path)
+    document = policy_file.document_in(file)
+    foreign = isinstance(document, dict) and "network_type" in document
+    # A plugin file runs each time that it is loaded, so only where it may be needed.
+    if plugins and (foreign or policy_file.names_functions(document)):
+        functions.load_plugins(plugins)
+    if foreign:
+        return Policy(*neat_python.read(document, file, time_step))
+    if time_step is not None:
+        raise NeatgymError(f"time_step is for neat-python's networks, and {file} holds its own")
+    return Policy(*policy_file.read(document, file))
 
 
-def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
-    return policy if isinstance(policy, Policy) else load_policy(policy)
+def as_policy(policy: Policy | str | os.PathLike[str], plugins: Iterable[object] = ()) -> Policy:
+    return policy if isinstance(policy, Policy) else load_policy(policy, plugins=plugins)

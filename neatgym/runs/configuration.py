@@ -1,5 +1,6 @@
 """From what the user, the task and the strategies ask for to one complete set of settings."""
 
+import functools
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -7,6 +8,8 @@ from typing import Any, TypeVar
 from neatgym.core.errors import NeatgymError, unknown
 from neatgym.core.settings import EvolutionSettings, Structure, validated
 from neatgym.evaluation.strategy import Strategy
+from neatgym.genomes.functions import SUM
+from neatgym.runs.presets import with_presets
 from neatgym.runs.registry import SEAMS, Registry, as_strategy
 from neatgym.search.mutation import MUTATION
 from neatgym.search.search import Search
@@ -44,6 +47,7 @@ def as_options(strategy: object) -> dict[str, Any]:
 def resolve(model: type[S], registry: Registry, *layers: Layer) -> tuple[S, dict[str, Any]]:
     """The settings with every default filled in, and the run's strategies, new: by seam, and the mutations."""
     fields = model.model_fields
+    layers = with_presets(layers, functools.partial(registry.find, "preset"), fields.keys())
     usual = {seam: fields[seam].default for seam in SEAMS if seam in fields}
     asked = merged(usual, *layers)
     classes = _in_use(registry, {seam: asked[seam]["name"] for seam in usual}, layers)
@@ -66,7 +70,11 @@ def resolve(model: type[S], registry: Registry, *layers: Layer) -> tuple[S, dict
         values[seam] = {"name": name_of(registry, seam, name), **strategy.model_dump(mode="json")}
         strategies["search" if isinstance(strategy, Search) else seam] = strategy
     strategies |= _mutations(registry, values, values.get("mutations", fields["mutations"].default))
-    return validated(model, values), strategies
+    settings = validated(model, values)
+    for kind, names in (("activation", settings.structure.activations), ("aggregation", set(settings.structure.aggregations) - {SUM})):
+        for name in names:
+            registry.find(kind, name)
+    return settings, strategies
 
 
 def _in_use(registry: Registry, names: dict[str, Any], layers: Sequence[Layer]) -> dict[str, type[Strategy]]:

@@ -36,7 +36,7 @@ class Evolution:
         registry = registry_for(plugins)
         self.settings, strategies = resolve(EvolutionSettings, registry, settings)
         structure = self.settings.structure
-        layout = Layout.of((int(inputs),), int(outputs), structure.modules, sum(structure.hidden))
+        layout = Layout.for_run((int(inputs),), int(outputs), structure)
         setup = Setup(self.settings, layout)
         start_search(strategies, setup)
         self._run = Run(setup, strategies, Champions(layout), registry.manager)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from neatgym.core.errors import NeatgymError
 from neatgym.core.settings import MAX_EPISODES
 from neatgym.evaluation.scores import checked_returns
 from neatgym.evaluation.tasks import Task
-from neatgym.genomes.genomes import Genomes
 from neatgym.networks.batch import Networks
+from neatgym.networks.fitting import fitted
 from neatgym.networks.policy import Policy, as_policy
 from neatgym.rollouts.backends import Wishes
 from neatgym.rollouts.environments import EnvMaker, stored_id, takes
@@ -77,10 +77,13 @@ class Match:
         same_env = self.task is None or policy.origin.env_id is None
         return policy.origin.max_steps if same_env and "max_episode_steps" not in self.env else None
 
-    def returns(self, policy: Policy, genomes: Genomes) -> np.ndarray:
-        """(genomes, episodes), with each genome in the place of the policy's own."""
+    def returns(self, policy: Policy, removed: Sequence[int | None] = (None,)) -> np.ndarray:
+        """(removed, episodes), with each of those nodes taken out in turn. None takes none out."""
         with Runner(*self.ground(policy), self.max_steps(policy)) as runner:
-            policy.interface.check_fit(runner.observation_space, runner.action_space)
+            policy = fitted(policy, runner.observation_space, runner.action_space)
+            genomes = policy.genome.take([0] * len(removed))
+            for variant, node in zip(genomes.links.reshape(len(removed), -1), removed, strict=True):
+                variant["enabled"] &= variant["source"] != node
             runner.examine(policy.interface, wishes := Wishes(self.workers), genomes.size * self.episodes)
             runner.connect(policy.interface, wishes)
             starts = [Start(self.seed + episode) for episode in range(self.episodes)]
@@ -90,16 +93,12 @@ class Match:
 
 def evaluate(policy: PolicyLike, **match: Any) -> list[float]:
     """The return of each episode. The keywords are the fields of `Match`."""
-    policy = as_policy(policy)
-    return Match(**match).returns(policy, policy.genome)[0].tolist()
+    policy = as_policy(policy, match.get("plugins", ()))
+    return Match(**match).returns(policy)[0].tolist()
 
 
 def ablate(policy: PolicyLike, **match: Any) -> dict[int | None, list[float]]:
     """The returns of the intact policy under `None`, and without each hidden node under that node's id."""
-    policy = as_policy(policy)
+    policy = as_policy(policy, match.get("plugins", ()))
     removed: list[int | None] = [None, *policy.hidden_nodes]
-    genomes = policy.genome.take([0] * len(removed))
-    links = genomes.links.reshape(len(removed), -1)
-    for variant, node in zip(links, removed, strict=True):
-        variant["enabled"] &= variant["source"] != node
-    return dict(zip(removed, Match(**match).returns(policy, genomes).tolist(), strict=True))
+    return dict(zip(removed, Match(**match).returns(policy, removed).tolist(), strict=True))

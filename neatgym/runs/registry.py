@@ -21,7 +21,9 @@ from neatgym.core.hooks import hookspec
 from neatgym.evaluation.fitness import Episodes, Fitness, fitness_from
 from neatgym.evaluation.strategy import Strategy
 from neatgym.evaluation.tasks import Task
+from neatgym.genomes import functions
 from neatgym.runs import observers
+from neatgym.runs.presets import Preset
 from neatgym.search.mutation import Mutation
 from neatgym.search.search import Search
 from neatgym.search.selection import Selection
@@ -54,7 +56,7 @@ class Registry:
     """The installed plugins and the given ones, and what they offer by name."""
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
-        self.entries: dict[str, dict[str, Any]] = {kind: {} for kind in ("task", *_KINDS)}
+        self.entries: dict[str, dict[str, Any]] = {kind: {} for kind in ("task", *_KINDS, "activation", "aggregation", "preset")}
         self.broken: list[str] = []
         self.manager = pluggy.PluginManager("neatgym")
         self.manager.add_hookspecs(_SPECS)  # type: ignore[arg-type]
@@ -95,6 +97,23 @@ class Registry:
         if not isinstance(task, Task):
             raise NeatgymError(f"the task {name!r} must be a neatgym.Task")
         self._add("task", name, task)
+
+    def activation(self, name: str, function: Callable[[float], float], span: tuple[float, float] = (-1.0, 1.0)) -> None:
+        """A plain function, which numba compiles. `span` has the outputs for the lowest and highest action."""
+        self._offer(functions.Activation(function, name, span))
+
+    def aggregation(self, name: str, function: Callable[[Any], float], empty: float = 0.0) -> None:
+        """A plain function of a neuron's weighted inputs, as an array. A neuron with none has `empty`."""
+        self._offer(functions.Aggregation(function, name, float(empty)))
+
+    def preset(self, name: str, preset: Preset) -> None:
+        if not isinstance(preset, Preset):
+            raise NeatgymError(f"the preset {name!r} must be a neatgym.Preset")
+        self._add("preset", name, preset)
+
+    def _offer(self, function: functions.Function) -> None:
+        self._add(function.kind, function.name, function)
+        functions.offer(function)
 
     def find(self, kind: str, name: str) -> Any:
         if name not in self.entries[kind]:

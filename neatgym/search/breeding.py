@@ -35,7 +35,8 @@ class Breeder:
         self._topology = Topology.of(setup.layout, setup.settings.structure)
         for mutation in mutations.values():
             self._topology = mutation.start(self._topology)
-        self._sources = np.arange(setup.layout.inputs + setup.settings.structure.bias)
+        sensors = np.arange(setup.layout.inputs + setup.settings.structure.bias)
+        self._sources = np.append(sensors, setup.layout.neurons.parameter_sources)
 
     def found(self, count: int, rng: np.random.Generator) -> Genomes:
         """The first genomes, with weights of zero."""

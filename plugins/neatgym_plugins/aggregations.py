@@ -47,5 +47,11 @@ def mean(terms: Sequence[float]) -> float:
 
 def register(registry: neatgym.Registry) -> None:
     registry.aggregation("product", product, empty=1)
-    for name, function in {"max": highest, "min": lowest, "maxabs": maxabs, "median": median, "mean": mean}.items():
+    for name, function in {
+        "max": highest,
+        "min": lowest,
+        "maxabs": maxabs,
+        "median": median,
+        "mean": mean,
+    }.items():
         registry.aggregation(name, function)

@@ -13,7 +13,8 @@ def graph_text(policy: Policy) -> str:
     lines = ["rankdir=LR"]
     lines += [f"n{unit} [shape=box, label={_quoted(names[unit])}]" for unit in sensors]
     lines += [
-        f"n{one.unit} [label={_quoted(f'{names[one.unit]} ({one.activation})')}]" for one in circuit.neurons
+        f"n{one.unit} [label={_quoted(f'{names[one.unit]} ({circuit.label(one)})')}]"
+        for one in circuit.neurons
     ]
     for rank, units in {"source": sensors, "sink": outputs}.items():
         lines.append(f"{{rank={rank}; {'; '.join(f'n{unit}' for unit in units)}}}")

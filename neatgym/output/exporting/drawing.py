@@ -39,7 +39,7 @@ def network_svg(policy: Policy, most_links: int | None = None) -> str:
     parts += [picture.link(link[0] / strongest, *link[1:]) for link in reversed(shown)]
     parts += picture.nodes()
     key = "Blue links are positive and orange ones negative; wider is stronger."
-    key += " Dashed links act a step later." * circuit.has_loops
+    key += " Dashed links act a step later." * circuit.has_delays
     parts.append(text(picture.width / 2, picture.height - 24, key, style='fill="#666" font-size="11"'))
     if len(shown) < len(links):
         note = f"These are the strongest {len(shown):,} of {len(links):,} links."
@@ -135,7 +135,7 @@ class _Picture:
         )
 
     def nodes(self) -> Iterator[str]:
-        activations = {neuron.unit: neuron.activation for neuron in self._circuit.neurons}
+        activations = {neuron.unit: self._circuit.label(neuron) for neuron in self._circuit.neurons}
         outputs = set(self._outputs)
         for unit, (x, y) in self._places.items():
             sensor, labelled = unit not in activations, unit in self._labelled

@@ -21,6 +21,8 @@ _OPSET, _IR_VERSION = 13, 7
 class Graph:
     def __init__(self) -> None:
         self._graph = helper.make_graph([], "policy", [], [])
+        self._constants: dict[tuple[Any, ...], Tensor] = {}
+        self._later: list[tuple[str, Tensor, Any, tuple[int, ...]]] = []
 
     def input(self, name: str, dtype: Any, shape: tuple[int, ...], batch: str = "batch") -> "Tensor":
         self._graph.input.append(_declared(name, dtype, [batch, *shape]))
@@ -34,18 +36,29 @@ class Graph:
         self._graph.node.append(helper.make_node("Cast", [tensor.name], [name], to=_type_code(dtype)))
         self._graph.output.append(_declared(name, dtype, ["batch", *shape]))
 
-    def constant(self, value: Any) -> "Tensor":
-        name = f"constant_{len(self._graph.initializer)}"
-        self._graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
-        return Tensor(self, name)
+    def later_output(self, name: str, tensor: "Tensor", shape: tuple[int, ...]) -> None:
+        """It is listed after all the others."""
+        self._later.append((name, tensor, np.float64, shape))
 
-    def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Tensor":
+    def constant(self, value: Any) -> "Tensor":
+        array = np.asarray(value)
+        if (key := (array.dtype, array.shape, array.tobytes())) not in self._constants:
+            self._constants[key] = Tensor(self, f"constant_{len(self._constants)}")
+            self._graph.initializer.append(numpy_helper.from_array(array, self._constants[key].name))
+        return self._constants[key]
+
+    def apply(self, operator: str, *operands: Any, outputs: int = 1, **attributes: Any) -> "Tensor":
+        """The first of its `outputs`."""
         names = [(one if isinstance(one, Tensor) else self.constant(one)).name for one in operands]
         name = f"{operator}_{len(self._graph.node)}"
-        self._graph.node.append(helper.make_node(operator, names, [name], **attributes))
+        self._graph.node.append(
+            helper.make_node(operator, names, [name + "_" * index for index in range(outputs)], **attributes)
+        )
         return Tensor(self, name)
 
     def serialised(self) -> bytes:
+        for output in self._later:
+            self.output(*output)
         opsets = [helper.make_opsetid("", _OPSET)]
         model = helper.make_model(
             self._graph, producer_name="neatgym", opset_imports=opsets, ir_version=_IR_VERSION

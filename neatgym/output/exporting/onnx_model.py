@@ -1,7 +1,5 @@
 """The policy as an ONNX model, from a batch of observations to a batch of actions."""
 
-import functools
-import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -12,33 +10,25 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from neatgym.core.errors import NeatgymError
 from neatgym.networks import spaces
-from neatgym.networks.acting import SIGN, WHOLE
+from neatgym.networks.acting import RAW, SIGN, WHOLE
 from neatgym.networks.interface import Interface
 from neatgym.networks.policy import Policy
-from neatgym.output.exporting.circuit import Circuit, Neuron
+from neatgym.output.exporting.circuit import Circuit
 from neatgym.output.exporting.names import named_leaves
 from neatgym.output.exporting.onnx_graph import Graph, Tensor
+from neatgym.output.exporting.onnx_network import outputs_of
 
-_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "algebraic": lambda total: total / (total * total + 1.0).apply("Sqrt"),
-    "tanh": lambda total: -2.0 / ((total * 2.0).apply("Exp") + 1.0) + 1.0,
-    "linear": lambda total: total.apply("Clip", -1.0, 1.0),
-    "relu": lambda total: total.apply("Clip", 0.0, 1.0),
-    "sine": lambda total: total.apply("Sin"),
-    "gauss": lambda total: (total * total).apply("Neg").apply("Exp"),
-    "abs": lambda total: total.apply("Abs").apply("Clip", 0.0, 1.0),
-}
+_FAR = 1e200
 # Scores below any output: of a choice that is masked, and of one that only fills a row up.
-_MASKED, _FILLER = -4.0, -8.0
+_MASKED, _FILLER = -4 * _FAR, -8 * _FAR
 
 
 def model_bytes(policy: Policy) -> bytes:
     circuit, interface = Circuit.of(policy), policy.interface
-    if policy.plasticity is not None or circuit.has_loops:
-        memory = "is recurrent" if circuit.has_loops else "is plastic (its weights change as it plays)"
-        raise NeatgymError(
-            f"an .onnx export keeps no state between steps, and this network {memory}: export it to .py"
-        )
+    if policy.plasticity is not None:
+        raise NeatgymError("an .onnx export has fixed weights, and this network is plastic: export it to .py")
+    if circuit.has_memory and interface.per_row:
+        raise NeatgymError("an .onnx export can't carry memory from row to row: export it to .py")
     graph = Graph()
     parts = [_observed(graph, *leaf) for leaf in named_leaves(interface.observation_space, "observation")]
     inputs = parts[0].joined(*parts[1:]).reshaped(-1, interface.inputs)
@@ -60,9 +50,7 @@ def _observed(graph: Graph, name: str, space: Space) -> Tensor:
 
 
 def _outputs(circuit: Circuit, interface: Interface, inputs: Tensor) -> Tensor:
-    """One matrix product for each group of neurons that share a depth and an activation."""
-    codec, depths = interface.codec(), circuit.depths()
-    values = inputs.filled(1.0)
+    codec, values = interface.codec(), inputs.filled(1.0)
     if sensors := circuit.sensors:
         seen, near = inputs.columns(sensors), codec.nearness[sensors]
         if near.any():
@@ -71,34 +59,7 @@ def _outputs(circuit: Circuit, interface: Interface, inputs: Tensor) -> Tensor:
                 seen.apply("Abs") + reach
             )
         values = values.joined((seen - codec.offset[sensors]) * codec.scale[sensors])
-    column_of = {unit: unit for unit in range(1 + len(sensors))}
-
-    def group_of(neuron: Neuron) -> tuple[int, str]:
-        return depths[neuron.unit], neuron.activation
-
-    for (_, activation), members in itertools.groupby(sorted(circuit.neurons, key=group_of), group_of):
-        group = list(members)
-        sources, weights = _weight_matrix(group)
-        totals = values.columns([column_of[source] for source in sources]).apply("MatMul", weights)
-        values = values.joined(_ACTIVATIONS[activation](totals))
-        column_of |= {neuron.unit: column for column, neuron in enumerate(group, len(column_of))}
-    modules = [values.columns([column_of[unit] for unit in module]) for module in circuit.modules]
-    return functools.reduce(_preferred, modules).columns(range(interface.outputs))
-
-
-def _weight_matrix(group: list[Neuron]) -> tuple[list[int], np.ndarray]:
-    """The bias is always among the sources, so that the matrix is never empty."""
-    sources = sorted({0, *(source for neuron in group for source, _ in neuron.links)})
-    row_of = {source: row for row, source in enumerate(sources)}
-    weights = np.zeros((len(sources), len(group)))
-    for column, neuron in enumerate(group):
-        for source, weight in neuron.links:
-            weights[row_of[source], column] += weight
-    return sources, weights
-
-
-def _preferred(best: Tensor, module: Tensor) -> Tensor:
-    return module.columns([-1]).apply("Greater", best.columns([-1])).apply("Where", module, best)
+    return outputs_of(circuit, values).columns(range(interface.outputs))
 
 
 def _act(graph: Graph, interface: Interface, outputs: Tensor) -> None:
@@ -122,6 +83,9 @@ def _act(graph: Graph, interface: Interface, outputs: Tensor) -> None:
 
 def _stretched(heads: np.ndarray, outputs: Tensor) -> Tensor:
     output = outputs.columns(heads["output"])
+    if heads["kind"][0] == RAW:
+        return output
+    output = ((output - heads["centre"]) * heads["gain"]).apply("Max", -1.0).apply("Min", 1.0)
     closed_below, closed_above = np.isfinite(heads["low"]), np.isfinite(heads["high"])
     low, high = np.where(closed_below, heads["low"], 0), np.where(closed_above, heads["high"], 0)
     value = (output * (0.5 * (high - low)) + 0.5 * (low + high)).apply("Max", low).apply("Min", high)
@@ -137,15 +101,19 @@ def _stretched(heads: np.ndarray, outputs: Tensor) -> Tensor:
 
 
 def _chosen(heads: np.ndarray, outputs: Tensor, mask: Tensor) -> Tensor:
-    """Every head picks the best of a row of scores. A head that goes by sign has the row (0, its output)."""
+    """Every head picks the best of a row of scores.
+
+    A head that goes by sign has the row (centre, its output).
+    """
     by_sign, choice = (heads["kind"] == SIGN)[:, None], np.arange(heads["count"].max(), dtype=np.int64)
     first_output, first_choice, count = (
         heads[name].astype(np.int64)[:, None] for name in ("output", "choice", "count")
     )
-    padded, zero, filler = outputs.joined(outputs.filled(0.0), outputs.filled(_FILLER)), -2, -1
+    centre = heads["centre"][0]
+    padded, zero, filler = outputs.joined(outputs.filled(centre), outputs.filled(_FILLER)), -2, -1
     columns = np.where(by_sign & (choice == 0), zero, first_output + choice - by_sign)
     scores = padded.columns(np.where(choice < count, columns, filler))
     allowed = mask.cast(np.bool_).columns(first_choice + np.minimum(choice, count - 1))
     # With both of its choices masked, a sign still decides.
-    scores = allowed.apply("Where", scores, scores.apply("Sign") * by_sign.astype(np.float64) + _MASKED)
+    scores = allowed.apply("Where", scores, (scores - centre).apply("Sign") * (by_sign * _FAR) + _MASKED)
     return scores.apply("ArgMax", axis=2, keepdims=0) + heads["low"].astype(np.int64)

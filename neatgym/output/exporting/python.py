@@ -10,21 +10,43 @@ from gymnasium import Space
 from gymnasium.spaces import Box, Dict, Tuple
 
 from neatgym.core.errors import NeatgymError
+from neatgym.genomes import models
 from neatgym.networks import spaces
-from neatgym.networks.acting import BEST, REAL, SIGN, WHOLE
+from neatgym.networks.acting import BEST, RAW, REAL, SIGN, WHOLE
 from neatgym.networks.policy import Policy
 from neatgym.output.exporting.circuit import Circuit
+from neatgym.output.exporting.sources import Source, Unfit
 
 _BLANK = "POLICY: dict[str, Any] = {}"
-_KINDS = {REAL: "real", WHOLE: "whole", SIGN: "sign", BEST: "best"}
+_NO_FUNCTIONS = "_FUNCTIONS: dict[str, Callable[..., Any]] = {}"
+_KINDS = {REAL: "real", WHOLE: "whole", SIGN: "sign", BEST: "best", RAW: "raw"}
 _FLOAT_CODES = {"float16": "e", "float32": "f"}
 
 
 def module_text(policy: Policy) -> str:
     """Text from the policy reaches the module only within string literals, which `repr` writes."""
-    entries = "".join(f"    {name!r}: {_written(value)},\n" for name, value in _data(policy).items())
+    circuit = Circuit.of(policy)
+    entries = "".join(f"    {name!r}: {_written(value)},\n" for name, value in _data(policy, circuit).items())
     source = importlib.resources.files(__package__).joinpath("standalone.py").read_text("utf-8")
-    return source.replace(_BLANK, f"{_BLANK[:-1]}\n{entries}}}")
+    before, _, after = source.partition(_NO_FUNCTIONS)
+    return before.replace(_BLANK, f"{_BLANK[:-1]}\n{entries}}}") + _functions_text(circuit) + after
+
+
+def _functions_text(circuit: Circuit) -> str:
+    used = {
+        str(one): one.code
+        for neuron in circuit.neurons
+        for one in (neuron.activation, neuron.aggregation)
+        if one
+    }
+    factories, entries = [], ""
+    for name, code in {"step": circuit.shared.model.step, "saturated": models.saturated, **used}.items():
+        try:
+            factories.append(Source.of(code).factory(factory := f"_function_{len(factories)}"))
+        except Unfit as reason:
+            raise reason.about(name, ".py") from None
+        entries += f"    {name!r}: {factory}(),\n"
+    return "\n" + "\n\n".join([*factories, f"{_NO_FUNCTIONS[:-1]}\n{entries}}}"])
 
 
 def check_replaceable(path: Path) -> None:
@@ -43,8 +65,8 @@ def _written(value: Any) -> str:
     return repr(value)
 
 
-def _data(policy: Policy) -> dict[str, Any]:
-    circuit, interface, rule = Circuit.of(policy), policy.interface, policy.plasticity
+def _data(policy: Policy, circuit: Circuit) -> dict[str, Any]:
+    interface, rule = policy.interface, policy.plasticity
     codec = interface.codec()
     scalings = np.array([codec.nearness, codec.offset, codec.scale])
     heads = [
@@ -60,13 +82,20 @@ def _data(policy: Policy) -> dict[str, Any]:
         "heads": [head | {"kind": _KINDS[head["kind"]]} for head in heads],
         "sensors": list(zip(circuit.sensors, *scalings[:, circuit.sensors].tolist(), strict=True)),
         "neurons": [
-            (
-                neuron.activation,
-                [source for source, _ in neuron.links],
-                [weight for _, weight in neuron.links],
-            )
+            {
+                "activation": None if circuit.shared.model.spikes else str(neuron.activation),
+                "aggregation": neuron.aggregation and (str(neuron.aggregation), neuron.aggregation.empty),
+                "response": neuron.response,
+                "constants": neuron.constants,
+                "sources": [source for source, _ in neuron.links],
+                "weights": [weight for _, weight in neuron.links],
+            }
             for neuron in circuit.neurons
         ],
+        "bias_last": circuit.has_cells,
+        "synchronous": circuit.shared.model.synchronous,
+        "time_step": circuit.shared.time_step,
+        "substeps": circuit.shared.substeps,
         "modules": circuit.modules,
         "plasticity": rule and {name: float(value) for name, value in rule._asdict().items()},
     }

@@ -17,24 +17,18 @@ from typing import Any
 
 POLICY: dict[str, Any] = {}
 
-_ACTIVATIONS: dict[str, Callable[[float], float]] = {
-    "algebraic": lambda total: total / math.sqrt(1.0 + total * total),
-    "tanh": lambda total: 1.0 - 2.0 / (math.exp(2.0 * min(total, 300.0)) + 1.0),
-    "linear": lambda total: min(1.0, max(-1.0, total)),
-    "relu": lambda total: min(1.0, max(0.0, total)),
-    "sine": math.sin,
-    "gauss": lambda total: math.exp(-total * total),
-    "abs": lambda total: min(1.0, abs(total)),
-}
-# The latest value of the bias, each sensor and each neuron; and the weights into each neuron.
+_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+# What the bias, each sensor and each neuron last showed; and each neuron's weights and state.
 _values: list[float] = []
 _weights: list[list[float]] = []
+_states: list[list[float]] = []
 
 
 def reset() -> None:
     """Forget the last episode."""
     _values[:] = [1.0] + [0.0] * (len(POLICY["sensors"]) + len(POLICY["neurons"]))
-    _weights[:] = [list(weights) for _, _, weights in POLICY["neurons"]]
+    _weights[:] = [list(neuron["weights"]) for neuron in POLICY["neurons"]]
+    _states[:] = [[0.0] * 4 for _ in POLICY["neurons"]]
 
 
 def act(observation: Any, info: Mapping[str, Any] | None = None) -> Any:
@@ -57,29 +51,51 @@ def act(observation: Any, info: Mapping[str, Any] | None = None) -> Any:
 
 
 def _step(inputs: array[float]) -> list[float]:
-    """Values change in place, so a link from a neuron that fires later carries the last step's value."""
+    """Signals change in place, so a link from a neuron that fires later carries the last step's value."""
     first_neuron = 1 + len(POLICY["sensors"])
     _values[1:first_neuron] = [
         ((near / (near + abs(inputs[index])) if near else inputs[index]) - offset) * gain
         for index, near, offset, gain in POLICY["sensors"]
     ]
-    for neuron, (activation, sources, _) in enumerate(POLICY["neurons"]):
-        total, weights = 0.0, _weights[neuron]
-        for link, source in enumerate(sources):
-            total += weights[link] * _values[source]
-        _values[first_neuron + neuron] = _ACTIVATIONS[activation](total)
+    for state in _states:
+        state[1] = 0.0
+    for _ in range(POLICY["substeps"]):
+        signals = _values[:first_neuron] + [state[0] for state in _states]
+        for index, neuron in enumerate(POLICY["neurons"]):
+            drive = _drive(neuron, _weights[index], signals)
+            if neuron["activation"]:
+                drive = _FUNCTIONS["saturated"](_FUNCTIONS[neuron["activation"]](drive))
+            stepped = _FUNCTIONS["step"](drive, _states[index], neuron["constants"], POLICY["time_step"])
+            _states[index] = list(map(_FUNCTIONS["saturated"], stepped))
+            if not POLICY["synchronous"]:
+                signals[first_neuron + index] = _states[index][0]
+    _values[first_neuron:] = [state[1] for state in _states]
     if POLICY["plasticity"]:
         _learn(first_neuron, POLICY["plasticity"])
     # Of several modules, the one whose last output is highest acts.
     return [_values[unit] for unit in max(POLICY["modules"], key=lambda units: _values[units[-1]])]
 
 
+def _drive(neuron: dict[str, Any], weights: list[float], signals: list[float]) -> float:
+    total, bias, terms = 0.0, 0.0, []
+    for link, source in enumerate(neuron["sources"]):
+        if source == 0 and POLICY["bias_last"]:
+            bias += weights[link]
+        else:
+            terms.append(weights[link] * signals[source])
+            total += terms[-1]
+    if neuron["aggregation"]:
+        name, empty = neuron["aggregation"]
+        total = _FUNCTIONS[name](terms) if terms else empty
+    return _FUNCTIONS["saturated"](bias + neuron["response"] * total) if POLICY["bias_last"] else total
+
+
 def _learn(first_neuron: int, rule: dict[str, float]) -> None:
-    for neuron, (_, sources, _) in enumerate(POLICY["neurons"]):
-        value, weights = _values[first_neuron + neuron], _weights[neuron]
+    for index, neuron in enumerate(POLICY["neurons"]):
+        value, weights = _values[first_neuron + index], _weights[index]
         slope = rule["correlation"] * value + rule["sender"]
         offset = rule["receiver"] * value + rule["constant"]
-        for link, source in enumerate(sources):
+        for link, source in enumerate(neuron["sources"]):
             weight = weights[link] + (slope * _values[source] + offset)
             weights[link] = min(rule["limit"], max(-rule["limit"], weight))
 
@@ -89,16 +105,20 @@ def _decoded(head: dict[str, Any], outputs: list[float], mask: list[bool]) -> fl
     kind, first, low = head["kind"], head["output"], head["low"]
     allowed = [choice for choice in range(head["count"]) if mask[head["choice"] + choice]]
     if kind == "sign":
-        return low + (allowed[0] if len(allowed) == 1 else outputs[first] > 0)
+        return low + (allowed[0] if len(allowed) == 1 else outputs[first] > head["centre"])
     if kind == "best":
         return low + max(allowed, key=lambda choice: outputs[first + choice], default=0)
-    value = _stretched(outputs[first], low, head["high"])
+    if kind == "raw":
+        return outputs[first]
+    value = _stretched(outputs[first], low, head["high"], head["centre"], head["gain"])
     return value if kind == "real" else math.floor(value + 0.5)
 
 
-def _stretched(output: float, low: float, high: float) -> float:
+def _stretched(output: float, low: float, high: float, centre: float, gain: float) -> float:
     if low > -inf and high < inf:
-        return min(high, max(low, 0.5 * (low + high) + 0.5 * (high - low) * output))
+        slope = 0.5 * (high - low) * gain
+        return min(high, max(low, 0.5 * (low + high) - slope * centre + slope * output))
+    output = min(1.0, max(-1.0, (output - centre) * gain))
     if low > -inf:
         return low + (1.0 + output) / (1.002 - output)
     if high < inf:

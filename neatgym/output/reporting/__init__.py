@@ -23,7 +23,7 @@ def report(
     If the run's env came from a function, pass that as `task` to get a recording.
     """
     folder = Path(run)
-    stored, manager = read_run(folder), Registry(plugins).manager
+    manager, stored = Registry(plugins).manager, read_run(folder)
     # Loaded once, since a plugin file runs each time that it is loaded.
     plugins = [plugin for _, plugin in manager.list_name_plugin()]
     recording = None if stored.policy is None else record(stored.policy, task, plugins)

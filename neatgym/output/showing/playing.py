@@ -40,7 +40,7 @@ def play(
         raise NeatgymError(f"seconds must be above 0, not {seconds}")
     if record is not None and Path(record).suffix.lower() not in _FORMATS:
         raise NeatgymError(f"can't record to {record}: its suffix must be {' or '.join(_FORMATS)}")
-    policy = as_policy(policy)
+    policy = as_policy(policy, plugins)
     match = Match(seed=seed, task=task, env=env or {}, plugins=plugins)
     ground, keywords = match.ground(policy)
     with staged(policy, ground, keywords, match.max_steps(policy), own_window=record is None) as stage:

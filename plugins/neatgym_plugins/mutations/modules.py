@@ -59,5 +59,5 @@ def with_duplicates(
     copied = (modules == originals[node_owners]) & chosen[node_owners]
     old, node_gainers = genomes.nodes[copied], node_owners[copied]
     nodes = layout.layers(structure)[-1][old["id"] + shifts[node_gainers] - layout.inputs - 1]
-    nodes["activation"] = old["activation"]
+    nodes["activation"], nodes["aggregation"] = old["activation"], old["aggregation"]
     return genomes.with_genes(gainers, links, node_gainers, nodes)

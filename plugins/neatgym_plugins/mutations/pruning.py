@@ -85,6 +85,9 @@ def pruned(genomes: Genomes, spared: int, layout: Layout, rng: np.random.Generat
     counts, weights = np.diff(starts), genomes.links["weight"][working]
     kept = owners < spared
     kept[working] = True
+    # A neuron in use keeps its parameters.
+    targets = (owners << 32) + genomes.links["target"]
+    kept |= (genomes.links["source"] < 0) & np.isin(targets, targets[working])
     cutting = np.flatnonzero((rng.random(genomes.size) < _CUTTING) & (counts > 1))
     cutting = cutting[cutting >= spared]
     # The weakest of three at random.

@@ -9,20 +9,20 @@ from pydantic import Field
 import neatgym
 from neatgym_plugins.selection.speciation import REFUGE, assign, pick_representatives
 
-_Coefficient = Annotated[float, Field(ge=0, le=1e6)]
+Coefficient = Annotated[float, Field(ge=0, le=1e6)]
 _NEWCOMERS = REFUGE + 1
 _SLOTS_A_SPECIES = 3
 _THRESHOLD_STEP = 1.15
-_SIZE_FOR_AN_ELITE = 6
+SIZE_FOR_AN_ELITE = 6
 _SIZE_FOR_A_RESTART = 16
 
 
 class Species(neatgym.Selection):
     """Species with fitness sharing, stagnation and elitism. A stalled search restarts beside its best."""
 
-    excess: _Coefficient = 1.0
-    disjoint: _Coefficient = 1.0
-    weight: _Coefficient = 0.35
+    excess: Coefficient = 1.0
+    disjoint: Coefficient = 1.0
+    weight: Coefficient = 0.35
     threshold: neatgym.Positive = 1.0
     adapt_threshold: bool = True
     target: Annotated[int, Field(ge=1, le=1000)] = 3
@@ -60,7 +60,7 @@ class Species(neatgym.Selection):
         sizes, leader = np.bincount(species, minlength=len(self.state["best"])), species[searching[0]]
         sheltered = self._refuge_places(len(fitness)) if sizes[REFUGE] else 0
         claims = self._claims(fitness[searching[::-1]], species[searching[::-1]], sizes, leader)
-        places = _apportion(claims, len(fitness) - sheltered, leader)
+        places = apportion(claims, len(fitness) - sheltered, leader)
         places[REFUGE] = sheltered
         return self._mate(ranking, species, places, leader, rng)
 
@@ -130,7 +130,7 @@ class Species(neatgym.Selection):
         members = ranking[species[ranking].astype(np.int16).argsort(kind="stable")]
         sizes = np.bincount(species, minlength=len(places))
         firsts, slots = sizes.cumsum() - sizes, np.arange(len(places))
-        has_elite = sizes >= _SIZE_FOR_AN_ELITE
+        has_elite = sizes >= SIZE_FOR_AN_ELITE
         has_elite[leader] = has_elite[REFUGE] = True
         kept = np.minimum(
             np.maximum(has_elite, (self.elitism * np.minimum(sizes, places)).astype(np.int64)), places
@@ -177,7 +177,7 @@ class Species(neatgym.Selection):
         return max(1, round(self.refuge * population))
 
 
-def _apportion(claims: np.ndarray, total: int, leader: int) -> np.ndarray:
+def apportion(claims: np.ndarray, total: int, leader: int) -> np.ndarray:
     """Whole places in proportion to `claims` that add up to `total`, with at least one for `leader`."""
     ends = claims.cumsum()
     ends = np.rint(ends / ends[-1] * (total - 1)).astype(np.int64)

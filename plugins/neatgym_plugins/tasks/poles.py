@@ -1,5 +1,6 @@
 """The pole-balancing tasks."""
 
+import dataclasses
 import itertools
 import math
 
@@ -95,4 +96,10 @@ DOUBLE_POLE_NO_VELOCITY = neatgym.Task(
         "input_scale": [4.8, 0.52, 0.52],
     },
     solved=_generalises,
+)
+
+DOUBLE_POLE_CTRNN = dataclasses.replace(
+    DOUBLE_POLE_NO_VELOCITY,
+    description="The double pole without velocities, with continuous-time neurons.",
+    defaults={**DOUBLE_POLE_NO_VELOCITY.defaults, "structure": {**_NEVER_GIVEN_NODES, "neuron": "ctrnn"}},
 )

@@ -1,5 +1,7 @@
 """XOR, the smallest problem that needs a hidden node."""
 
+import dataclasses
+
 import numpy as np
 from gymnasium.spaces import Box
 
@@ -13,7 +15,11 @@ def _judge(outputs: np.ndarray) -> dict[str, np.ndarray]:
     errors = np.abs(outputs[:, :, 0] - _TARGETS)
     correct = (errors < 0.5).sum(axis=1)
     # The extra point puts any network that gets all four right ahead of any that doesn't.
-    return {"return": 4 - (errors**2).sum(axis=1) + (correct == 4), "correct": correct}
+    return {
+        "return": 4 - (errors**2).sum(axis=1) + (correct == 4),
+        "correct": correct,
+        "error": errors.sum(axis=1),
+    }
 
 
 XOR = neatgym.Task(
@@ -22,4 +28,10 @@ XOR = neatgym.Task(
     # Every hidden node is evolved, so that the results compare with the published ones.
     defaults={"deterministic": True, "structure": {"restart_hidden": 0}},
     solved=lambda trial: bool((trial.episodes["correct"] == 4).all()),
+)
+
+XOR_SPIKING = dataclasses.replace(
+    XOR,
+    description="XOR with Izhikevich neurons: in 40 ms, three spikes or more mean 1, and one or none mean 0.",
+    defaults={"deterministic": True, "structure": {"restart_hidden": 0, "neuron": "izhikevich"}},
 )

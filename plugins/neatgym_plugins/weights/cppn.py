@@ -26,7 +26,7 @@ class Cppn(neatgym.Weights):
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         structure = neatgym.Structure(activations=self.activations, hidden=[self.hidden] * (self.hidden > 0))
         settings = self.setup.settings.model_copy(update={"structure": structure, "recurrent": False})
-        setup = neatgym.Setup(settings, neatgym.Layout.of((4,), 1, hidden=self.hidden))
+        setup = neatgym.Setup(settings, neatgym.Layout.for_run((4,), 1, structure))
         self._weights = Neat(spread=self.spread, focus=0, bias_caution=0).serving(setup)
         self._breeder = neatgym.Breeder(setup, {"neat": neatgym.NeatMutation().serving(setup)})
         cppns = self._breeder.found(genomes.size, rng)

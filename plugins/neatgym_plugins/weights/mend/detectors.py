@@ -3,7 +3,7 @@ reverses some two-way choices. Before that moment it changes nothing."""
 
 import numpy as np
 
-from neatgym import ACTIVATIONS, LINK, NODE, UNNUMBERED, Genomes, Layout
+from neatgym import LINK, NODE, UNNUMBERED, Genomes, Layout, gene_for
 
 _MOST_INPUTS = 6
 _MEAN_STEPS = 2.5
@@ -70,7 +70,7 @@ def _with_node(
     genes += [(UNNUMBERED, node_id, *link, True) for link in zip(targets, strengths, strict=True)]
     x, y = layout.sensor_positions[sources].mean(axis=0)
     # Halfway to the outputs, which lie along y = 1.
-    node = node_id, 0.5, x, (y + 1) / 2, ACTIVATIONS.index("relu")
+    node = node_id, 0.5, x, (y + 1) / 2, gene_for("relu"), gene_for("sum", "aggregation")
     return genome.with_genes(
         np.zeros(len(genes), int), np.array(genes, LINK), np.zeros(1, int), np.array([node], NODE)
     )
