@@ -111,6 +111,7 @@ def five_weights() -> None:
 def maze() -> None:
     for selection, fitness in itertools.product(("species", "tournament"), ("reward", "novelty")):
         _evaluations("maze", range(9100, 9120), selection=selection, fitness=fitness)
+    _evaluations("maze", range(9100, 9120), search="map-elites")
 
 
 def pruning() -> None:

@@ -16,7 +16,7 @@ _CELL_FILE = re.compile(r"\d+(-\d+)*\.json")
 
 
 class MapElites(neatgym.BreedingSearch):
-    """Keeps the best genome in each cell of a grid of behaviours, and breeds from all cells alike.
+    """Keeps the best genome in each cell of a grid of behaviours, and breeds most from the least tried.
 
     The archive is the population's elites, and only their children are scored.
     """
@@ -64,14 +64,22 @@ class MapElites(neatgym.BreedingSearch):
         widths = _widths(points, self.cells, state.get("widths", 0))
         # Best first. On a tie the newcomer wins, so that a plateau is crossed by drift.
         ranking = fitness.argsort(kind="stable")[::-1]
-        elites = ranking[np.unique(points[ranking] // widths, axis=0, return_index=True)[1]]
+        _, firsts, cell_of = np.unique(
+            points[ranking] // widths, axis=0, return_index=True, return_inverse=True
+        )
+        elites = ranking[firsts]
+        # A cell that children keep landing in is well explored. The rarely reached ones are the frontier.
+        visits = np.append(state.get("visits", []), np.ones(len(evaluation.fitness)))
+        visits = state["visits"] = np.bincount(cell_of.ravel(), visits[ranking])
         formulas = [
             state["formulas"][one] if one < archived else candidates.formula(one - archived) for one in elites
         ]
         state.update(points=points[elites], fitness=fitness[elites], merit=merit[elites], widths=widths)
         state.update(formulas=formulas, plasticity=candidates.plasticity)
 
-        first, second = rng.choice(elites, (2, self.setup.settings.population))
+        first, second = rng.choice(
+            elites, (2, self.setup.settings.population), p=1 / visits / (1 / visits).sum()
+        )
         second = np.where(rng.random(len(first)) < self.crossover, second, first)
         records = {
             name: np.vstack([np.full((archived, made.shape[1]), None), made])
@@ -97,6 +105,8 @@ class MapElites(neatgym.BreedingSearch):
         if self.elites:
             _check_archive(saved, self.elites)
             neatgym.saved_array(saved, "merit", np.float64, self.elites)
+            visits = neatgym.saved_array(saved, "visits", np.float64, self.elites)
+            neatgym.require((visits >= 1).all(), "its archive has a cell that was never reached")
             neatgym.require(len(saved["formulas"]) == self.elites, "its archive lacks formulas")
 
     def _behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:
