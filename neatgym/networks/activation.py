@@ -1,7 +1,9 @@
 """The one activation kernel, which every route and every policy runs."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
 
+import numba
 import numpy as np
 
 from neatgym.core.jit import subkernel
@@ -32,6 +34,23 @@ The bias's constants are the network's: its model's step, whether that is synchr
 SYNAPSE = np.dtype([("weight", "f8"), ("source", "u4"), ("gene", "u4")], align=True)
 """An enabled link into a unit. `source` indexes the network's units, and `gene` the genome's links."""
 ABSENT = -1
+
+
+@dataclass(frozen=True)
+class Engine(Native):
+    """Another way to fire a network's neurons, which `activate` calls by its address.
+
+    So it is compiled only for a run that needs it, and takes no room in the loop that small networks run.
+    """
+
+    kind: ClassVar[str] = "engine"
+    signature: ClassVar[Any] = numba.float64(
+        *(numba.from_dtype(dtype)[::1] for dtype in (UNIT, SYNAPSE, np.dtype(float), CELL)), numba.int64
+    )
+    options: ClassVar[dict[str, Any]] = {"_nrt": False, "no_cpython_wrapper": True}
+
+    def _cacheable(self) -> bool:
+        return True
 
 
 class Plasticity(NamedTuple):

@@ -7,17 +7,11 @@ import numpy as np
 from neatgym.core.jit import kernel, subkernel
 from neatgym.genomes.genomes import Genomes, find_node, links_of, nodes_of
 from neatgym.genomes.layout import Layout
-from neatgym.genomes.models import PARAMETERS, RESPONSE, STATIC
-from neatgym.genomes.neurons import Neurons
-from neatgym.networks import engines
+from neatgym.genomes.models import STATIC
+from neatgym.networks import blocks, cells
 from neatgym.networks.activation import ABSENT, CELL, SYNAPSE, UNIT, Phenotypes, Plasticity
 
 _NONE = -1
-_SHARED_FOR_A_BLOCK = 8
-_SHARED_FOR_THE_ENGINE = 256
-"""With fewer synapses than this in its blocks, a network gains nothing by them."""
-_BLOCKS, _CELLS = 2**32, 2**32 + 1
-"""The engines' keys among the addresses, beyond any activation's gene."""
 _NO_CELLS, _NO_ADDRESSES = np.empty(0, CELL), np.empty((0, 2), np.int64)
 
 
@@ -50,7 +44,8 @@ def express(genomes: Genomes, layout: Layout, plasticity: Plasticity | None) -> 
         np.zeros(most_units),
         _NO_CELLS,
     )
-    room = max(genomes.link_counts.max(), genomes.node_counts.max(), layout.inputs + 1)
+    most_links = genomes.link_counts.max()
+    room = max(most_links, genomes.node_counts.max(), layout.inputs + 1)
     neurons, known = layout.neurons, vars(layout.neurons)
     dynamic = neurons.kind != STATIC or neurons.substeps > 1
     while True:
@@ -59,47 +54,11 @@ def express(genomes: Genomes, layout: Layout, plasticity: Plasticity | None) -> 
         space = np.zeros((len(_Scratch._fields), room), np.int64)
         missing, needs_cells = _express_all(genomes, layout.inputs, dynamic, addresses, space, phenotypes)
         if missing == _NONE:
-            return _with_cells(phenotypes, genomes, neurons) if needs_cells else phenotypes
-        native = {_BLOCKS: engines.BLOCKS, _CELLS: engines.CELLS}.get(missing) or neurons.find(
-            "activation", missing
-        )
-        known["addresses"] = np.vstack([addresses, (missing, native.address)])
-
-
-def _with_cells(phenotypes: Phenotypes, genomes: Genomes, neurons: Neurons) -> Phenotypes:
-    cells, model = np.zeros(phenotypes.unit_starts[-1], CELL), neurons.model
-    parameters, genes = np.zeros((len(cells), PARAMETERS)), np.zeros(len(cells), np.uint32)
-    _read_genes(genomes, phenotypes, np.empty(genomes.node_counts.max(), np.int64), parameters, genes)
-    cells["response"], cells["constants"] = (
-        1 + parameters[:, 0],
-        model.constants(parameters[:, 1:], neurons.time_step),
-    )
-    timing = engines.STEPS.index(model.step), model.synchronous, neurons.time_step, neurons.substeps
-    cells["constants"][phenotypes.unit_starts[:-1]] = timing
-    for gene in np.unique(genes[genes > 0]).tolist():
-        function, users = neurons.find("aggregation", gene), genes == gene
-        cells["aggregation"][users], cells["empty"][users] = function.address, function.empty
-    return phenotypes._replace(cells=cells)
-
-
-@kernel
-def _read_genes(
-    genomes: Genomes,
-    phenotypes: Phenotypes,
-    unit_of: np.ndarray,
-    parameters: np.ndarray,
-    aggregations: np.ndarray,
-) -> None:
-    for genome in range(len(phenotypes.outputs)):
-        nodes, starts = nodes_of(genomes, genome), phenotypes.unit_starts
-        for node in range(len(nodes)):
-            unit_of[node] = _NONE
-        for unit in range(starts[genome] + phenotypes.sensor_counts[genome], starts[genome + 1]):
-            node = find_node(nodes, phenotypes.units[unit].node)
-            unit_of[node], aggregations[unit] = unit, nodes[node].aggregation
-        for link in links_of(genomes, genome):
-            if link.source < 0 and link.enabled and (unit := unit_of[find_node(nodes, link.target)]) != _NONE:
-                parameters[unit, RESPONSE - link.source] = link.weight
+            break
+        known["addresses"] = np.vstack([addresses, (missing, neurons.find("activation", missing).address)])
+    if most_links >= blocks.LEAST_SYNAPSES:
+        blocks.form(phenotypes)
+    return cells.with_cells(phenotypes, genomes, neurons) if needs_cells else phenotypes
 
 
 @kernel
@@ -111,7 +70,10 @@ def _express_all(
     space: np.ndarray,
     phenotypes: Phenotypes,
 ) -> tuple[int, bool]:
-    """Returns a key that `addresses` lacks, or `_NONE`; and whether any network needs cells."""
+    """Returns a gene that `addresses` lacks, or `_NONE`; and whether any network needs cells.
+
+    Each that does has a 1 in place of its engine's address.
+    """
     any_cells = False
     scratch = _Scratch(space[0], space[1], space[2], space[3], space[4], space[5], space[6], space[7])
     for genome in range(len(phenotypes.outputs)):
@@ -126,16 +88,9 @@ def _express_all(
         order = scratch.order[: _order_neurons(nodes, inputs + 1 + outputs.size, scratch)]
         sensors = _place_sensors(links, order, inputs, scratch, units)
         synapse_count = _place_neurons(links, nodes, order, sensors, scratch, units, synapses)
-        units = units[: sensors + len(order)]
-        any_cells |= needs_cells
-        if needs_cells:
-            units[0].activation = _CELLS
-        elif (
-            synapse_count >= _SHARED_FOR_THE_ENGINE
-            and _form_blocks(units, synapses, sensors) >= _SHARED_FOR_THE_ENGINE
-        ):
-            units[0].activation = _BLOCKS
-        if (missing := _look_up(units, sensors, addresses)) != _NONE:
+        units[0].activation, any_cells = needs_cells, any_cells or needs_cells
+        missing = _look_up(units[sensors : sensors + len(order)], addresses)
+        if missing != _NONE:
             return missing, any_cells
         for output in range(outputs.size):
             node = find_node(nodes, inputs + 1 + output)
@@ -149,41 +104,16 @@ def _express_all(
 
 
 @subkernel
-def _look_up(units: np.ndarray, sensors: int, addresses: np.ndarray) -> int:
-    """Put addresses in place of the keys that the neurons and the bias hold. Returns a key that has none."""
-    for index in range(sensors - (units[0].activation != 0), len(units)):
-        unit, row = units[index if index >= sensors else 0], 0
-        key = np.int64(unit.activation)
-        while row < len(addresses) and addresses[row, 0] != key:
+def _look_up(neurons: np.ndarray, addresses: np.ndarray) -> int:
+    """Put addresses in place of the activations' genes. Returns a gene that has none."""
+    for neuron in neurons:
+        gene, row = np.int64(neuron.activation), 0
+        while row < len(addresses) and addresses[row, 0] != gene:
             row += 1
         if row == len(addresses):
-            return int(key)
-        unit.activation = addresses[row, 1]
+            return int(gene)
+        neuron.activation = addresses[row, 1]
     return _NONE
-
-
-@subkernel
-def _form_blocks(units: np.ndarray, synapses: np.ndarray, sensors: int) -> int:
-    """Returns how many synapses the blocks share."""
-    leader, first, total = sensors, 0, 0
-    while leader < len(units):
-        shared, last = np.int64(units[leader].end) - first, leader
-        while last + 1 < min(len(units), leader + engines.LANES):
-            start, agreed = np.int64(units[last].end), 0
-            most = min(shared, np.int64(units[last + 1].end) - start)
-            # A shared source is read before any of the block fires.
-            while agreed < most and synapses[start + agreed].source == synapses[first + agreed].source:
-                if leader <= synapses[first + agreed].source < leader + engines.LANES:
-                    break
-                agreed += 1
-            if agreed < max(_SHARED_FOR_A_BLOCK, shared // 2 * (last > leader)):
-                break
-            shared, last = agreed, last + 1
-        if last > leader:
-            units[leader].shared, units[leader].followers = shared, last - leader
-            total += shared * (last + 1 - leader)
-        leader, first = last + 1, np.int64(units[last].end)
-    return total
 
 
 @subkernel
@@ -267,5 +197,5 @@ def _place_neurons(
             count, link = count + 1, scratch.next_link[link]
         unit = units[sensors + position]
         unit.node, unit.end, unit.activation = nodes[node].id, count, nodes[node].activation
-        unit.shared = unit.followers = 0
+        unit.shared, unit.followers = 0, 0
     return count

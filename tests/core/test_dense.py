@@ -5,7 +5,7 @@ import pytest
 
 import neatgym
 import reference
-from neatgym.networks.engines import BLOCKS
+from neatgym.networks.blocks import ENGINE
 
 
 @pytest.mark.parametrize("plasticity", [None, neatgym.Plasticity(0.01)])
@@ -24,7 +24,7 @@ def test_blocks_change_no_bit(inputs, hidden, outputs, recurrent, plasticity):
         genomes, layout = evolution.genomes, evolution.policy.layout
         fast, general = (neatgym.Networks(genomes, layout, plasticity) for _ in range(2))
         biases = general.phenotypes.unit_starts[:-1]
-        blocked += np.count_nonzero(fast.phenotypes.units["activation"][biases] == BLOCKS.address)
+        blocked += np.count_nonzero(fast.phenotypes.units["activation"][biases] == ENGINE.address)
         general.phenotypes.units["activation"][biases] = 0
         slow = reference.Network(reference.unpack(genomes)[-1], layout, plasticity)
         for rows in rng.normal(size=(3, 6, inputs)):
@@ -41,6 +41,6 @@ def test_a_layer_that_feeds_itself_keeps_its_order():
     links = {number: reference.Link(*pair, 0.2 * rng.normal()) for number, pair in enumerate(ends)}
     genome = reference.Genome(dict.fromkeys(targets, "tanh"), links)
     networks, slow = neatgym.Networks(reference.pack(genome), layout), reference.Network(genome, layout)
-    assert networks.phenotypes.units["activation"][0] == BLOCKS.address
+    assert networks.phenotypes.units["activation"][0] == ENGINE.address
     for row in rng.normal(size=(4, 40)):
         assert networks.step([row])[0] == pytest.approx(slow.step(row), abs=1e-9)
