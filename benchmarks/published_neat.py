@@ -60,5 +60,35 @@ def left_out(budget: int = 30_000) -> None:
         print(f"| {name} | {' | '.join(ratios)} |", flush=True)
 
 
+def _fit(seed: int, inputs: int, generations: int, population: int = 48, **settings: Any) -> float:
+    """The squared error left by a fixed number of evaluations, on a target whose inputs are correlated."""
+    rng = np.random.default_rng(seed)
+    table = rng.normal(size=(32, inputs)) @ rng.normal(size=(inputs, inputs)) / inputs**0.5
+    targets = np.tanh(np.tanh(table @ rng.normal(size=(inputs, 2)) / inputs**0.5) @ [1, -1])
+    evolution = neatgym.Evolution(inputs, 1, seed=seed, population=population, **settings)
+    for _ in range(generations * 48 // population):
+        evolution.tell(-((evolution.ask().activate(table)[:, :, 0] - targets) ** 2).mean(axis=1))
+    return -evolution.best_fitness
+
+
+def left_out_elsewhere(budget: int = 10_000) -> None:
+    """Regression, where the ratio is the geometric mean over pairs of runs; and the cart-pole's few weights."""
+    seeds = range(FIRST_SEED, FIRST_SEED + 40)
+    usual = np.log([_fit(seed, 12, 150) for seed in seeds])
+    for name, settings in _WITHOUT.items():
+        gaps = np.log([_fit(seed, 12, 150, **settings) for seed in seeds]) - usual
+        low, ratio, high = np.exp(gaps.mean() + margin(gaps) * np.array([-1, 0, 1]))
+        print(f"| {name} | {ratio:.2f} ({low:.2f} to {high:.2f}) |", flush=True)
+
+
+def preset() -> None:
+    for task, published in (("xor", 4755), ("double-pole", 3600)):
+        spent = evaluations(task, 100, 100_000, preset="neat-2002", population=150)
+        failed = np.count_nonzero(spent == 100_000)
+        print(
+            f"{task}: {rows.interval(spent)}, {spent.mean() / published:.2f} × the paper's; {failed} failed"
+        )
+
+
 if __name__ == "__main__":
-    rows.main(__doc__, left_out)
+    rows.main(__doc__, preset, left_out, left_out_elsewhere)

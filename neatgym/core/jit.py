@@ -24,6 +24,11 @@ view: Decorator = numba.njit(inline="always", **_OPTIONS)
 """A subkernel that returns a slice of an argument. With no reference counts, numba must paste it in."""
 
 
+def compiler(cached: bool, **options: Any) -> Decorator:
+    """For a function that kernels call by its address. It may allocate."""
+    return (cached_njit if cached else numba.njit)(nogil=True, error_model="numpy", **options)
+
+
 def dice(rng: np.random.Generator) -> np.ndarray:
     """The state of a generator for `uniform` and `below`, which is far cheaper to pass than NumPy's."""
     return rng.bit_generator.random_raw(1)

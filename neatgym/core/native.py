@@ -16,7 +16,7 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from neatgym_envs.caching import cached_njit
+from neatgym.core.jit import compiler
 
 _addresses: dict[tuple[str, str], int] = {}
 _at: dict[int, tuple["Native", Any]] = {}
@@ -52,8 +52,7 @@ class Native:
         return _addresses[key]
 
     def _compiled(self) -> Any:
-        compiler = cached_njit if self._cacheable() else numba.njit
-        dispatcher = compiler(nogil=True, error_model="numpy", **self.options)(self.code)
+        dispatcher = compiler(self._cacheable(), **self.options)(self.code)
         dispatcher.compile(self.signature)
         dispatcher.disable_compile()
         return dispatcher

@@ -31,14 +31,14 @@ def _form_all(phenotypes: Phenotypes, gaining: np.ndarray) -> None:
         while leader < len(units):
             last = _gather(units, synapses, leader, first)
             total += np.int64(units[leader].shared) * (last + 1 - leader)
-            leader, first = last + 1, np.int64(units[last].end)
+            leader, first = last + 1, int(np.int64(units[last].end))
         gaining[index] = total >= LEAST_SYNAPSES and units[0].activation == 0
 
 
 @subkernel
 def _gather(units: np.ndarray, synapses: np.ndarray, leader: int, first: int) -> int:
     """Make a block of the neurons from `leader`, whose synapses start at `first`. Returns its last."""
-    shared, last, end = np.int64(units[leader].end) - first, leader, min(len(units), leader + _LANES)
+    shared, last, end = int(np.int64(units[leader].end)) - first, leader, min(len(units), leader + _LANES)
     for follower in range(leader + 1, end):
         start, agreed = np.int64(units[follower - 1].end), 0
         for offset in range(min(shared, np.int64(units[follower].end) - start)):

@@ -53,7 +53,8 @@ def _read_genes(
             node = find_node(nodes, phenotypes.units[unit].node)
             unit_of[node], aggregations[unit] = unit, nodes[node].aggregation
         for link in links_of(genomes, genome):
-            if link.source < 0 and link.enabled and (unit := unit_of[find_node(nodes, link.target)]) != _NONE:
+            unit = unit_of[find_node(nodes, link.target)]
+            if link.source < 0 and link.enabled and unit != _NONE:
                 parameters[unit, RESPONSE - link.source] = link.weight
 
 

@@ -52,13 +52,21 @@ class Circuit(NamedTuple):
                 shared.find("activation", activation),
                 shared.find("aggregation", aggregation) if aggregation else None,
             )
-            numbers = (
-                (float(cells["response"][unit]), cells["constants"][unit].tolist())
-                if len(cells)
-                else (1.0, [0.0] * 4)
+            response, constants = (
+                (cells[unit]["response"], cells[unit]["constants"]) if len(cells) else (1, np.zeros(4))
             )
             first_delayed = first_neuron if shared.model.synchronous else unit
-            neurons.append(Neuron(unit, node, *functions, *numbers, first_delayed, links[first:end]))
+            neurons.append(
+                Neuron(
+                    unit,
+                    node,
+                    *functions,
+                    float(response),
+                    constants.tolist(),
+                    first_delayed,
+                    links[first:end],
+                )
+            )
             first = end
         modules = [outputs for outputs in phenotypes.outputs[0].tolist() if ABSENT not in outputs]
         return Circuit(units["node"][1:first_neuron].tolist(), neurons, modules, shared, len(cells) > 0)

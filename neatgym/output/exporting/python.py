@@ -39,8 +39,9 @@ def _functions_text(circuit: Circuit) -> str:
         for one in (neuron.activation, neuron.aggregation)
         if one
     }
-    factories, entries = [], ""
-    for name, code in {"step": circuit.shared.model.step, "saturated": models.saturated, **used}.items():
+    factories, entries = list[str](), ""
+    functions: dict[str, Any] = {"step": circuit.shared.model.step, "saturated": models.saturated, **used}
+    for name, code in functions.items():
         try:
             factories.append(Source.of(code).factory(factory := f"_function_{len(factories)}"))
         except Unfit as reason:

@@ -11,6 +11,8 @@ class Duplication(neatgym.Mutation):
 
     duplicate_module: neatgym.Share = 0.0
     """The share of children that do."""
+    copy_preference: bool = True
+    """If not, the copy's preference neuron is new, with one random link, as in MM-NEAT."""
 
     def check(self) -> None:
         structure = self.setup.settings.structure
@@ -27,7 +29,9 @@ class Duplication(neatgym.Mutation):
         if not self.duplicate_module:
             return offspring
         arguments = offspring.genomes, offspring.elites, self.setup.layout, offspring.structure
-        return offspring._replace(genomes=with_duplicates(*arguments, self.duplicate_module, rng))
+        return offspring._replace(
+            genomes=with_duplicates(*arguments, self.duplicate_module, rng, self.copy_preference)
+        )
 
 
 def with_duplicates(
@@ -37,15 +41,17 @@ def with_duplicates(
     structure: Structure,
     share: float,
     rng: np.random.Generator,
+    copy_preference: bool = True,
 ) -> Genomes:
-    """The preference neuron is copied too, so a child acts as its parent did until its weights change."""
+    """With its preference neuron copied too, a child acts as its parent did until its weights change."""
     owners, node_owners, size = genomes.owners, genomes.node_owners, genomes.size
     modules = layout.module_of(genomes.nodes["id"])
     # Modules are gained in order and never lost.
     counts = np.maximum.reduceat(modules, genomes.node_starts[:-1]) + 1
     originals = rng.integers(counts)
     feeds = layout.module_of(genomes.links["target"]) == originals[owners]
-    fits = genomes.link_counts + np.bincount(owners[feeds], minlength=size) <= structure.max_links
+    gained = np.bincount(owners[feeds], minlength=size) + (not copy_preference)
+    fits = genomes.link_counts + gained <= structure.max_links
     chosen = (rng.random(size) < share) & (counts < layout.modules) & fits
     chosen[:spared] = False
     shifts = (counts - originals) * layout.module_width
@@ -55,9 +61,36 @@ def with_duplicates(
     links["innovation"] = UNNUMBERED
     links["target"] += shifts[gainers]
     links["source"] += shifts[gainers] * (layout.module_of(links["source"]) == originals[gainers])
+    if not copy_preference:
+        preferences = layout.inputs + (counts + 1) * layout.module_width
+        kept, new = links["target"] != preferences[gainers], np.flatnonzero(chosen)
+        links = np.concatenate(
+            [links[kept], _random_links(genomes, new, preferences[new], layout, structure, rng)]
+        )
+        gainers = np.concatenate([gainers[kept], new])
 
     copied = (modules == originals[node_owners]) & chosen[node_owners]
     old, node_gainers = genomes.nodes[copied], node_owners[copied]
     nodes = layout.layers(structure)[-1][old["id"] + shifts[node_gainers] - layout.inputs - 1]
     nodes["activation"], nodes["aggregation"] = old["activation"], old["aggregation"]
     return genomes.with_genes(gainers, links, node_gainers, nodes)
+
+
+def _random_links(
+    genomes: Genomes,
+    owners: np.ndarray,
+    targets: np.ndarray,
+    layout: Layout,
+    structure: Structure,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """One into each target, from an input, the bias or one of its owner's hidden nodes."""
+    links, sensors = np.zeros(len(owners), neatgym.LINK), layout.inputs + structure.bias
+    hidden = np.bincount(genomes.node_owners, genomes.nodes["id"] >= layout.first_hidden).astype(np.int64)
+    picks = rng.integers(sensors + hidden[owners])
+    # A genome's hidden nodes are its last.
+    nodes = genomes.nodes["id"][genomes.node_starts[owners + 1] - 1 - np.maximum(picks - sensors, 0)]
+    links["source"], links["target"] = np.where(picks < sensors, picks, nodes), targets
+    links["innovation"], links["enabled"] = UNNUMBERED, True
+    links["weight"] = structure.new_weight * rng.uniform(-1, 1, len(links))
+    return links

@@ -19,6 +19,8 @@ class Cppn(neatgym.Weights):
     hidden: Annotated[int, Field(ge=0, le=1000)] = 3
     spread: Annotated[float, Field(gt=0, le=30)] = 2.0
     scale: Annotated[float, Field(gt=0, le=1e6)] = 3.0
+    threshold: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """A link whose output is nearer to 0 than this carries nothing. HyperNEAT has 0.2."""
 
     _breeder: neatgym.Breeder = PrivateAttr()
     _weights: Neat = PrivateAttr()
@@ -51,4 +53,5 @@ class Cppn(neatgym.Weights):
         self.state.update(cppns._asdict())
         networks = neatgym.Networks(cppns, self._weights.setup.layout)
         outputs = networks.activate_each(self.setup.layout.link_ends(genomes), genomes.link_counts)
-        genomes.links["weight"] = self.scale * outputs[:, 0]
+        beyond = outputs[:, 0] - outputs[:, 0].clip(-self.threshold, self.threshold)
+        genomes.links["weight"] = self.scale / (1 - self.threshold) * beyond
