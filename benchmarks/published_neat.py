@@ -71,8 +71,8 @@ def _fit(seed: int, inputs: int, generations: int, population: int = 48, **setti
     return -evolution.best_fitness
 
 
-def left_out_elsewhere(budget: int = 10_000) -> None:
-    """Regression, where the ratio is the geometric mean over pairs of runs; and the cart-pole's few weights."""
+def left_out_elsewhere() -> None:
+    """Regression, where the ratio is the geometric mean over pairs of runs."""
     seeds = range(FIRST_SEED, FIRST_SEED + 40)
     usual = np.log([_fit(seed, 12, 150) for seed in seeds])
     for name, settings in _WITHOUT.items():

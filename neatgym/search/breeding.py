@@ -97,7 +97,7 @@ class Breeder:
             if offspring.structure.fixed:
                 break
             before, offspring = offspring.genomes, mutation.mutate(offspring, rng)
-            if type(mutation) is not NeatMutation:
+            if type(mutation).mutate is not NeatMutation.mutate:
                 self._admit(name, before, offspring)
         return offspring.genomes
 

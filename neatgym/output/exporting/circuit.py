@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from neatgym.genomes.functions import Activation, Aggregation
 from neatgym.genomes.models import instant
 from neatgym.genomes.neurons import Neurons
