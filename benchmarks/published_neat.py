@@ -81,6 +81,45 @@ def left_out_elsewhere() -> None:
         print(f"| {name} | {ratio:.2f} ({low:.2f} to {high:.2f}) |", flush=True)
 
 
+def cppn_threshold(budget: int = 9600) -> None:
+    for task, structure in (
+        ("xor", {}),
+        ("double-pole", {}),
+        ("double-pole", {"hidden": [6], "fixed": True}),
+    ):
+        usual, spent = (
+            evaluations(
+                task, 60, budget, weights={"name": "cppn", "threshold": threshold}, structure=structure
+            )
+            for threshold in (0, 0.2)
+        )
+        failed = np.count_nonzero(usual == budget)
+        print(
+            f"| {task} {structure} | {rows.interval(usual)} ({failed} failed) | "
+            f"{_against(spent, usual, budget)} |"
+        )
+
+
+def new_preference() -> None:
+    settings = {
+        "per_row": True,
+        "nearness": 3,
+        "episodes": 1,
+        "generations": 60,
+        "test_episodes": 50,
+        "workers": 1,
+    }
+    for copied in (True, False):
+        structure = {"modules": 3, "duplicate_module": 0.1, "copy_preference": copied}
+        runs = (
+            neatgym.train("neatgym/MsPacmanSim-v0", seed=seed, structure=structure, **settings)
+            for seed in range(FIRST_SEED, FIRST_SEED + 16)
+        )
+        print(
+            f"copy_preference={copied}: {rows.interval([run.test_mean for run in runs])} points", flush=True
+        )
+
+
 def preset() -> None:
     for task, published in (("xor", 4755), ("double-pole", 3600)):
         spent = evaluations(task, 100, 100_000, preset="neat-2002", population=150)
@@ -91,4 +130,4 @@ def preset() -> None:
 
 
 if __name__ == "__main__":
-    rows.main(__doc__, preset, left_out, left_out_elsewhere)
+    rows.main(__doc__, preset, left_out, left_out_elsewhere, cppn_threshold, new_preference)

@@ -36,7 +36,7 @@ NEAT_2002 = neatgym.Preset(
             "bias": True,
             "add_node": 0.03,
             "add_link": 0.05,
-            "new_weight": 1.0,
+            "new_weight": 2.5,
             "remove_link": 0.0,
             "remove_node": 0.0,
             "toggle_link": 0.0,

@@ -46,7 +46,7 @@ def test_the_double_pole_starts_where_it_is_told():
 
 def test_weights_mutate_at_the_papers_rates():
     evolution = neatgym.Evolution(
-        9, 1, preset="neat-2002", population=2000, seed=0, structure={"fixed": True}
+        9, 1, preset="neat-2002", population=2000, seed=0, weights={"limit": 200}, structure={"fixed": True}
     )
     evolution.genomes.links["weight"] = 100
     evolution.tell(np.ones(len(evolution.ask())))

@@ -15,6 +15,8 @@ class Neat2002(neatgym.Weights):
     redraw: neatgym.Share = 0.1
     power: Annotated[float, Field(gt=0, le=1e6)] = 2.5
     """The reach of a nudge and of a new weight. The paper gives none: this is from its authors' code."""
+    limit: Annotated[float, Field(gt=0, le=1e6)] = 8.0
+    """From that code too."""
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         genomes.links["weight"] = rng.uniform(-1, 1, len(genomes.links))
@@ -30,4 +32,4 @@ class Neat2002(neatgym.Weights):
         weights, struck = genomes.links["weight"], chosen.repeat(genomes.link_counts)
         count = np.count_nonzero(struck)
         kept = weights[struck] * (rng.random(count) >= self.redraw)
-        weights[struck] = kept + rng.uniform(-self.power, self.power, count)
+        weights[struck] = (kept + rng.uniform(-self.power, self.power, count)).clip(-self.limit, self.limit)
