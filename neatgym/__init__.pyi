@@ -28,6 +28,7 @@ from .genomes.crossover import distance as distance
 from .genomes.crossover import link_distance as link_distance
 from .genomes.founding import Topology as Topology
 from .genomes.functions import ACTIVATIONS as ACTIVATIONS
+from .genomes.functions import algebraic as algebraic
 from .genomes.functions import gene_for as gene_for
 from .genomes.genomes import LINK as LINK
 from .genomes.genomes import NODE as NODE

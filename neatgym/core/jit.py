@@ -26,7 +26,9 @@ view: Decorator = numba.njit(inline="always", **_OPTIONS)
 
 def compiler(cached: bool, **options: Any) -> Decorator:
     """For a function that kernels call by its address. It may allocate."""
-    return (cached_njit if cached else numba.njit)(nogil=True, error_model="numpy", **options)
+    return (cached_njit if cached else numba.njit)(
+        nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
+    )
 
 
 def dice(rng: np.random.Generator) -> np.ndarray:

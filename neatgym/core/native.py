@@ -6,6 +6,7 @@ So one cached kernel serves every such function, a user's own among them.
 import builtins
 import dis
 import functools
+import math
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ class Native:
         if (key := vars(self)["_key"]) not in _addresses:
             dispatcher = self._compiled()
             (result,) = dispatcher.overloads.values()
-            address = result.library.get_pointer_to_function(result.fndesc.llvm_cfunc_wrapper_name)
+            address = result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
             _addresses[key], _at[address] = address, (self, dispatcher)
         return _addresses[key]
 
@@ -84,12 +85,24 @@ def outside_names(code: Callable[..., Any]) -> dict[str, Any]:
 
 @intrinsic
 def call(typing: Any, address: Any, arguments: Any) -> Any:
-    """In a kernel, `call(address, (x, y))`. The types must be the signature's own, and the result a float."""
+    """In a kernel, `call(address, (x, y))`. The types must be the signature's own, and the result a float.
+
+    A function that raises gives NaN.
+    """
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         operands = [builder.extract_value(values[1], index) for index in range(len(arguments))]
-        kind = ir.FunctionType(ir.DoubleType(), [operand.type for operand in operands])
-        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), operands)
+        # By numba's own convention: its wrapper for C's would be a second call.
+        convention, types = context.call_conv, arguments.types
+        callee = builder.inttoptr(values[0], convention.get_function_type(numba.float64, types).as_pointer())
+        status, result = convention.call_function(builder, callee, numba.float64, types, operands)
+        given = builder.block
+        with builder.if_then(status.is_error, likely=False):
+            failed = builder.block
+        value = builder.phi(result.type)
+        value.add_incoming(result, given)
+        value.add_incoming(result.type(math.nan), failed)
+        return value
 
     return numba.float64(address, arguments), generate
 

@@ -23,6 +23,11 @@ _PLACES = {"activation": ACTIVATIONS, "aggregation": (SUM,)}
 _PROBES = [sign * size for size in (0.0, 1e-3, 0.5, 1.0, 3.0, 50.0) for sign in (1, -1)]
 
 
+def algebraic(x: float) -> float:
+    """x / √(1 + x²): the shape of tanh, at less cost."""
+    return x / math.sqrt(1.0 + x * x)
+
+
 class UnknownFunction(NeatgymError):
     """No plugin that is loaded has registered the name."""
 
@@ -92,6 +97,11 @@ class Activation(Function):
         if np.shape(self.span) != (2,) or not -math.inf < self.span[0] < self.span[1] < math.inf:
             raise NeatgymError(f"the span of {self} must be two finite numbers in order, not {self.span!r}")
         vars(self)["span"] = float(self.span[0]), float(self.span[1])
+
+    @property
+    def address(self) -> int:
+        """0 for the default, which the kernel holds itself: a call would cost as much again."""
+        return 0 if self.code is algebraic else super().address
 
 
 @dataclass(frozen=True)

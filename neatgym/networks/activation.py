@@ -8,7 +8,7 @@ import numpy as np
 
 from neatgym.core.jit import subkernel
 from neatgym.core.native import Native, call, likely, native_at
-from neatgym.genomes import models
+from neatgym.genomes import functions, models
 
 UNIT = np.dtype(
     [("activation", "u8"), ("node", "u4"), ("end", "u4"), ("shared", "u4"), ("followers", "u4")], align=True
@@ -123,11 +123,13 @@ def network_at(phenotypes: Phenotypes, index: int) -> Network:
     return Network(phenotypes.units[first:end], synapses, count, outputs, phenotypes.rule, values, cells)
 
 
-saturated = subkernel(models.saturated)
+saturated, _algebraic = subkernel(models.saturated), subkernel(functions.algebraic)
 
 
 @subkernel
 def squash(activation: int, total: float) -> float:
+    if activation == 0:
+        return _algebraic(total)
     value = call(activation, (total,))
     # As a branch, which the next neuron needn't wait for.
     return value if likely(abs(value) <= models.LIMIT) else saturated(value)

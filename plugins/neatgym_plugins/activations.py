@@ -5,11 +5,6 @@ import math
 import neatgym
 
 
-def algebraic(x: float) -> float:
-    """x / √(1 + x²): the shape of tanh, at less cost."""
-    return x / math.sqrt(1.0 + x * x)
-
-
 def tanh(x: float) -> float:
     """tanh x."""
     return 1.0 - 2.0 / (math.exp(2.0 * min(x, 300.0)) + 1.0)
@@ -133,7 +128,7 @@ def cube(x: float) -> float:
 
 def register(registry: neatgym.Registry) -> None:
     for function in (
-        *(algebraic, tanh, linear, relu, sine, gauss, steep_tanh, sin, unbounded_relu, unbounded_abs),
+        *(neatgym.algebraic, tanh, linear, relu, sine, gauss, steep_tanh, sin, unbounded_relu, unbounded_abs),
         *(elu, lelu, selu, softplus, identity, inv, log, exp, square, cube),
     ):
         registry.activation(function.__name__.replace("_", "-"), function)
