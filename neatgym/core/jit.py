@@ -1,10 +1,12 @@
 """How neatgym compiles, and chance inside compiled code."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from neatgym_envs.caching import cached_njit
 
@@ -29,6 +31,12 @@ def compiler(cached: bool, **options: Any) -> Decorator:
     return (cached_njit if cached else numba.njit)(
         nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options
     )
+
+
+@functools.cache
+def inlined(function: Callable[..., Any]) -> Any:
+    """The same plain function, which kernels may now call, and pass on at no cost."""
+    return register_jitable(error_model="numpy", forceinline=True, _nrt=True)(function)
 
 
 def dice(rng: np.random.Generator) -> np.ndarray:

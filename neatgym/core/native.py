@@ -53,10 +53,13 @@ class Native:
         return _addresses[key]
 
     def _compiled(self) -> Any:
-        dispatcher = compiler(self._cacheable(), **self.options)(self.code)
+        dispatcher = compiler(self._cacheable(), **self.options)(self._entry())
         dispatcher.compile(self.signature)
         dispatcher.disable_compile()
         return dispatcher
+
+    def _entry(self) -> Any:
+        return self.code
 
     def _cacheable(self) -> bool:
         """Outside values are compiled in, and the cache wouldn't notice when they change."""

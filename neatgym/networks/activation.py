@@ -1,12 +1,13 @@
 """The one activation kernel, which every route and every policy runs."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numba
 import numpy as np
 
-from neatgym.core.jit import subkernel
+from neatgym.core.jit import inlined, subkernel
 from neatgym.core.native import Native, call, likely, native_at
 from neatgym.genomes import functions, models
 
@@ -123,16 +124,53 @@ def network_at(phenotypes: Phenotypes, index: int) -> Network:
     return Network(phenotypes.units[first:end], synapses, count, outputs, phenotypes.rule, values, cells)
 
 
-saturated, _algebraic = subkernel(models.saturated), subkernel(functions.algebraic)
+saturated, _algebraic = subkernel(models.saturated), inlined(functions.algebraic)
+
+
+@subkernel
+def _bounded(value: float) -> float:
+    # As a branch, which the next neuron needn't wait for.
+    return value if likely(abs(value) <= models.LIMIT) else saturated(value)
 
 
 @subkernel
 def squash(activation: int, total: float) -> float:
-    if activation == 0:
-        return _algebraic(total)
-    value = call(activation, (total,))
-    # As a branch, which the next neuron needn't wait for.
-    return value if likely(abs(value) <= models.LIMIT) else saturated(value)
+    return _algebraic(total) if activation == 0 else _bounded(call(activation, (total,)))
+
+
+@subkernel
+def _fire(units: np.ndarray, synapses: np.ndarray, values: np.ndarray, sensors: int, common: Any) -> None:
+    """`common` is the activation of every neuron, or None."""
+    values[0], first = 1.0, np.uint32(0)
+    for unit in range(np.uint64(sensors), np.uint64(len(units))):
+        total = 0.0
+        for index in range(first, units[unit].end):
+            total += synapses[index].weight * values[synapses[index].source]
+        first = units[unit].end
+        values[unit] = squash(units[unit].activation, total) if common is None else _bounded(common(total))
+
+
+@dataclass(frozen=True)
+class Uniform(Engine):
+    """For networks whose neurons all have the activation `code`, which is compiled in to save the calls."""
+
+    kind: ClassVar[str] = "uniform engine"
+
+    def _cacheable(self) -> bool:
+        return Native._cacheable(self)
+
+    def _entry(self) -> Any:
+        common, body = inlined(self.code), self.code.__code__
+        # The cache tells closures apart by what they hold, and would know a function only by its name.
+        version = zlib.crc32(repr((body.co_code, body.co_consts, body.co_names)).encode())
+
+        def fire(
+            units: np.ndarray, synapses: np.ndarray, values: np.ndarray, cells: np.ndarray, sensors: int
+        ) -> float:
+            _fire(units, synapses, values, sensors, common)
+            return version
+
+        return fire
 
 
 @subkernel
@@ -145,13 +183,7 @@ def activate(network: Network, inputs: np.ndarray, outputs: np.ndarray) -> int:
     for unit in range(np.uint64(1), np.uint64(network.sensor_count)):
         values[unit] = inputs[units[unit].node]
     if likely(units[0].activation == 0):
-        values[0], first = 1.0, np.uint32(0)
-        for unit in range(np.uint64(network.sensor_count), np.uint64(len(units))):
-            total = 0.0
-            for index in range(first, units[unit].end):
-                total += synapses[index].weight * values[synapses[index].source]
-            first = units[unit].end
-            values[unit] = squash(units[unit].activation, total)
+        _fire(units, synapses, values, network.sensor_count, None)
     else:
         call(units[0].activation, (units, synapses, values, network.cells, network.sensor_count))
     module = _preferred_module(network) if len(network.outputs) > 1 else 0

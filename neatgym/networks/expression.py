@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from neatgym.core.jit import kernel, subkernel
+from neatgym.genomes.functions import Function
 from neatgym.genomes.genomes import Genomes, find_node, links_of, nodes_of
 from neatgym.genomes.layout import Layout
 from neatgym.genomes.models import STATIC
 from neatgym.networks import blocks, cells
-from neatgym.networks.activation import ABSENT, CELL, SYNAPSE, UNIT, Phenotypes, Plasticity
+from neatgym.networks.activation import ABSENT, CELL, SYNAPSE, UNIT, Phenotypes, Plasticity, Uniform
 
 _NONE = -1
 _NO_CELLS, _NO_ADDRESSES = np.empty(0, CELL), np.empty((0, 2), np.int64)
@@ -58,7 +59,18 @@ def express(genomes: Genomes, layout: Layout, plasticity: Plasticity | None) -> 
         known["addresses"] = np.vstack([addresses, (missing, neurons.find("activation", missing).address)])
     if most_links >= blocks.LEAST_SYNAPSES:
         blocks.form(phenotypes)
+    if neurons.functions and neurons.functions[0].address and not dynamic:
+        _specialise(phenotypes, neurons.functions[0])
     return cells.with_cells(phenotypes, genomes, neurons) if needs_cells else phenotypes
+
+
+def _specialise(phenotypes: Phenotypes, first: Function) -> None:
+    """Where every neuron has the first activation, and no other engine is needed, its own fires them."""
+    addresses, biases = phenotypes.units["activation"], phenotypes.unit_starts[:-1]
+    alike = np.add.reduceat(addresses[: phenotypes.unit_starts[-1]] == first.address, biases, dtype=np.int64)
+    uniform = (alike == np.diff(phenotypes.unit_starts) - phenotypes.sensor_counts) & (addresses[biases] == 0)
+    if uniform.any():
+        addresses[biases[uniform]] = Uniform(first.code).address
 
 
 @kernel

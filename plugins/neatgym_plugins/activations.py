@@ -7,7 +7,8 @@ import neatgym
 
 def tanh(x: float) -> float:
     """tanh x."""
-    return 1.0 - 2.0 / (math.exp(2.0 * min(x, 300.0)) + 1.0)
+    # Python's exp raises where the compiled one gives infinity.
+    return 1.0 if x > 300.0 else 1.0 - 2.0 / (math.exp(2.0 * x) + 1.0)
 
 
 def linear(x: float) -> float:
