@@ -22,6 +22,8 @@ from .evaluation.fitness import Fitness as Fitness
 from .evaluation.history import Generation as Generation
 from .evaluation.scores import pareto_ranks as pareto_ranks
 from .evaluation.strategy import Setup as Setup
+from .evaluation.survey import Glimpse as Glimpse
+from .evaluation.survey import Survey as Survey
 from .evaluation.tasks import Task as Task
 from .evaluation.tasks import Trial as Trial
 from .genomes.crossover import distance as distance
@@ -41,12 +43,14 @@ from .networks.activation import Plasticity as Plasticity
 from .networks.activation import net_input as net_input
 from .networks.activation import network_at as network_at
 from .networks.batch import Networks as Networks
+from .networks.interface import Interface as Interface
 from .networks.policy import Policy as Policy
 from .networks.policy import load_policy as load_policy
 from .output.exporting import export as export
 from .output.reporting import report as report
 from .output.showing import charts as charts
 from .output.showing.playing import play as play
+from .rollouts.jobs import Cutoff as Cutoff
 from .rollouts.recorders import Recorder as Recorder
 from .rollouts.recorders import Trajectory as Trajectory
 from .rollouts.table import Table as Table

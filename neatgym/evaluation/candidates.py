@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from neatgym.genomes.genomes import Genomes
+from neatgym.genomes.layout import Layout
 from neatgym.networks.activation import Plasticity
+from neatgym.networks.batch import Networks
 from neatgym.rollouts.jobs import Numbers
 
 
@@ -21,6 +23,11 @@ class Candidates(NamedTuple):
     """How weights change during an episode, and so in the saved policy."""
     formula: Callable[[int], str | None] = lambda index: None
     """Gives a candidate's readable description, which is printed with the champion."""
+    scaling: np.ndarray | None = None
+    """Rows of each input's offset and scale, in place of the run's. They are saved in the policy."""
+
+    def networks(self, layout: Layout) -> Networks:
+        return Networks(self.genomes, layout, self.plasticity, self.scaling)
 
 
 class Evaluation(NamedTuple):

@@ -1,6 +1,6 @@
 """The champion: the candidate that a run would hand over now, and whether it has solved the task."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from neatgym.core import seeds
 from neatgym.core.errors import NeatgymError
-from neatgym.core.state import State, require
+from neatgym.core.state import State, require, saved_array
 from neatgym.evaluation.candidates import Candidates, Evaluation
 from neatgym.evaluation.evaluator import Evaluator, saved_episodes, starts_for
 from neatgym.evaluation.scores import checked_returns
@@ -35,6 +35,10 @@ class Champion(NamedTuple):
     """Shaped (1, episodes): on the validation seeds, unless the task is deterministic."""
     merit: float
     id: int = _NO_ID
+    scaling: np.ndarray | None = None
+
+    def networks(self, layout: Layout) -> Networks:
+        return Networks(self.genome, layout, self.plasticity, self.scaling)
 
     @staticmethod
     def among(candidates: Candidates, evaluation: Evaluation, index: int) -> "Champion":
@@ -45,6 +49,7 @@ class Champion(NamedTuple):
             rows(evaluation.episodes, [index]),
             float(evaluation.merit[index]),
             _NO_ID if candidates.ids is None else int(candidates.ids[index]),
+            candidates.scaling,
         )
 
 
@@ -69,7 +74,7 @@ class Champions:
             raise NeatgymError("there is no champion before the first generation is scored")
         return champion
 
-    def consider(self, candidates: Candidates, evaluation: Evaluation, nominees: Iterable[int]) -> None:
+    def consider(self, candidates: Candidates, evaluation: Evaluation, nominees: Sequence[int]) -> None:
         if not self.recent or evaluation.merit[evaluation.best] > self.recent[-1].merit:
             self.recent = [Champion.among(candidates, evaluation, evaluation.best)]
 
@@ -83,7 +88,14 @@ class Champions:
         )
 
     def _loaded(
-        self, genome: Any, plasticity: Any, formula: Any, episodes: Any, merit: Any, id: Any
+        self,
+        genome: Any,
+        plasticity: Any,
+        formula: Any,
+        episodes: Any,
+        merit: Any,
+        id: Any,
+        scaling: Any = None,
     ) -> Champion:
         require(
             isinstance(formula, str | None) and np.isfinite(merit), "its champion has a bad formula or score"
@@ -95,6 +107,9 @@ class Champions:
             episodes and saved_episodes(episodes, 1, self._episode_count()),
             float(merit),
             int(id),
+            None
+            if scaling is None
+            else saved_array({"scaling": scaling}, "scaling", np.float64, 2, self._layout.inputs),
         )
 
     def _episode_count(self) -> int | None:
@@ -114,13 +129,13 @@ class ValidatedChampions(Champions):
         )
         self.last_tried: list[Genomes] = []
 
-    def consider(self, candidates: Candidates, evaluation: Evaluation, nominees: Iterable[int]) -> None:
+    def consider(self, candidates: Candidates, evaluation: Evaluation, nominees: Sequence[int]) -> None:
         if self.recent:
             self.recent[-1] = self.recent[-1]._replace(merit=self._rescored(candidates, evaluation))
-        challengers = [
-            Champion.among(candidates, evaluation, index)
-            for index in dict.fromkeys([evaluation.best, *nominees])
-        ]
+        # Where nothing is validated, the best costs nothing to try.
+        if self._settings.deterministic or not (self.recent or nominees):
+            nominees = [evaluation.best, *nominees]
+        challengers = [Champion.among(candidates, evaluation, index) for index in dict.fromkeys(nominees)]
         for challenger in challengers:
             # The fitness may have changed since it was last tried.
             ahead = self._settings.deterministic and not self.solved and challenger.merit > self._bar()
@@ -134,9 +149,9 @@ class ValidatedChampions(Champions):
         if len(finished):
             merits = self._evaluator.merit(rows(cut.episodes, finished), 0)
             index, merit = finished[merits.argmax()], merits.max()
-        return Champion(
-            cut.genomes.take([index]), cut.plasticity, None, rows(cut.episodes, [index]), float(merit)
-        )
+        networks, episodes = cut.networks, rows(cut.episodes, [index])
+        genome = networks.genomes.take(cut.chosen[[index]])
+        return Champion(genome, networks.plasticity, None, episodes, float(merit), _NO_ID, networks.scaling)
 
     def save(self) -> State:
         return super().save() | {"last_tried": self.last_tried}
@@ -164,7 +179,7 @@ class ValidatedChampions(Champions):
 
     def _try(self, challenger: Champion, generation: int) -> None:
         networks, deterministic = (
-            Networks(challenger.genome, self._layout, challenger.plasticity),
+            challenger.networks(self._layout),
             self._settings.deterministic,
         )
         validated = challenger if deterministic else self._validate(challenger, networks, generation)

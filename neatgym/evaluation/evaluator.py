@@ -1,7 +1,7 @@
 """Playing a generation in as few steps as will tell its candidates apart, and scoring it."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,14 @@ import numpy as np
 from neatgym.core import seeds
 from neatgym.core.settings import Settings
 from neatgym.core.state import State, require, saved_array
+from neatgym.evaluation import resampling
 from neatgym.evaluation.candidates import Evaluation
 from neatgym.evaluation.fitness import Episodes, Fitness
+from neatgym.evaluation.history import Generation
 from neatgym.evaluation.scores import checked_fitness, total
+from neatgym.evaluation.strategy import Strategy
 from neatgym.networks.batch import Networks
-from neatgym.rollouts.jobs import Numbers, Records, Start, each, joined, rows
+from neatgym.rollouts.jobs import Cutoff, Numbers, Records, Start, each, joined, rows
 from neatgym.rollouts.recorders import Recorder
 from neatgym.rollouts.runner import Rollouts, Runner
 
@@ -36,11 +39,15 @@ class Evaluator:
         fitness: Fitness,
         settings: Settings,
         objectives: bool,
-        recorders: Mapping[str, Recorder],
+        strategies: Iterable[Strategy],
     ) -> None:
-        """`objectives` tells whether the search takes several."""
+        """`objectives` tells whether the search takes several.
+
+        Any of the `strategies` may ask for records.
+        """
         self.runner, self.settings = runner, settings
-        self._fitness, self._objectives, self._recorders = fitness, objectives, recorders
+        self._fitness, self._objectives, self._strategies = fitness, objectives, [*strategies]
+        self._recorders: Mapping[str, Recorder] = {}
         self._source = f"the fitness {settings.fitness['name']!r}"
         self._known: tuple[np.ndarray, Numbers] | None = None
         """In a deterministic task, the last generation's ids and episodes."""
@@ -51,18 +58,25 @@ class Evaluator:
         )
         """In a deterministic task, those of every generation."""
 
-    def evaluate(self, networks: Networks, ids: np.ndarray | None, generation: int, count: int) -> Evaluation:
-        """Each network plays up to `count` episodes."""
+    def evaluate(
+        self, networks: Networks, ids: np.ndarray | None, history: Sequence[Generation]
+    ) -> Evaluation:
+        generation, count = len(history), resampling.episodes_for(self.settings, history)
         settings, size = self.settings, len(networks)
+        self._recorders = {
+            name: one for strategy in self._strategies for name, one in strategy.recorders().items()
+        }
         starts = self.fixed_starts or starts_for(settings.seed, seeds.TRAINING, count, generation)
         rounds = np.zeros(size, np.int64)
+        # A deterministic task's champion is chosen by these very episodes, so they must be whole.
+        cutoff = None if settings.deterministic else self._fitness.cutoff(history)
         if settings.deterministic:
             episodes, records = self._play_unknown(networks, ids, starts)
         elif settings.racing and count > 1:
-            episodes, records, rounds = self._race(networks, starts, generation)
+            episodes, records, rounds = self._race(networks, starts, generation, cutoff)
         else:
-            episodes, records = self.runner.play(networks, starts, recorders=self._recorders)
-        scores = self._fitness.score(Episodes(episodes, generation))
+            episodes, records = self.runner.play(networks, starts, recorders=self._recorders, cutoff=cutoff)
+        scores = self._fitness.score(Episodes(episodes, generation, records))
         scores = checked_fitness(scores, size, self._source, self._objectives)
         merit = (
             total(scores) if type(self._fitness).merit is Fitness.merit else self.merit(episodes, generation)
@@ -120,21 +134,25 @@ class Evaluator:
         return played
 
     def _race(
-        self, networks: Networks, starts: list[Start], generation: int
+        self, networks: Networks, starts: list[Start], generation: int, cutoff: Cutoff | None
     ) -> tuple[Numbers, Records, np.ndarray]:
         """All play a quarter of the seeds, the better half plays on to a half, and its better half the rest.
 
         Returns also how many cuts each genome survived. The episodes that it missed repeat those it played.
         """
         first, *later = sorted({math.ceil(len(starts) / part) for part in (4, 2, 1)})
-        episodes, records = self.runner.play(networks, starts[:first], recorders=self._recorders)
+        episodes, records = self.runner.play(
+            networks, starts[:first], recorders=self._recorders, cutoff=cutoff
+        )
         size = len(networks)
         running, rounds = np.arange(size), np.zeros(size, np.int64)
         for done, end in zip([first, *later], later, strict=False):
             merit = self.merit(rows(episodes, running), generation)
             running = running[merit >= np.median(merit)]
             rounds[running] += 1
-            played = self.runner.play(networks, starts[done:end], only=running, recorders=self._recorders)
+            played = self.runner.play(
+                networks, starts[done:end], only=running, recorders=self._recorders, cutoff=cutoff
+            )
             sequel = rows(episodes, np.s_[:, np.arange(end - done) % done])
             for name, values in played.episodes.items():
                 sequel.setdefault(name, np.full((size, end - done), np.nan))[running] = values

@@ -9,7 +9,6 @@ from neatgym.core.settings import Settings
 from neatgym.evaluation.champion import Champion
 from neatgym.evaluation.evaluator import Evaluator, starts_for
 from neatgym.evaluation.scores import checked_returns
-from neatgym.genomes.genomes import Genomes
 from neatgym.genomes.layout import Layout
 from neatgym.networks.batch import Networks
 from neatgym.rollouts.backends import cores
@@ -32,7 +31,7 @@ def choose(
     newest_first, settings = finalists[::-1], evaluator.settings
     if len(finalists) == 1:
         return finalists[0]
-    networks = Networks(Genomes.join([one.genome for one in newest_first]), layout, finalists[-1].plasticity)
+    networks = [finalist.networks(layout) for finalist in newest_first]
     episodes = _play_in_time(
         real, networks, starts_for(settings.seed, seeds.FINAL, settings.final_episodes), False
     )
@@ -54,26 +53,32 @@ def test_returns(networks: Networks, runner: Runner, seed: int, count: int) -> l
     """Returns on seeds that the run never met, and on instances that the search never used."""
     if count == 0:
         return []
-    episodes = _play_in_time(runner, networks, starts_for(seed, seeds.TEST, count), True)
+    episodes = _play_in_time(runner, [networks], starts_for(seed, seeds.TEST, count), True)
     return checked_returns(episodes["return"][0], "test episode").tolist()
 
 
-def _play_in_time(runner: Runner, networks: Networks, starts: list[Start], fresh: bool) -> Numbers:
+def _play_in_time(runner: Runner, players: list[Networks], starts: list[Start], fresh: bool) -> Numbers:
     """The first so many of the starts as there is time for.
 
     To pick out those that ended would favour short ones.
     """
     rounds, done = [], 0
-    count = len(starts) if runner.deadline == math.inf else math.ceil(cores() / len(networks))
+    count = len(starts) if runner.deadline == math.inf else cores()
     while done < len(starts):
         began = clock.now()
-        try:
-            rounds.append(runner.play(networks, starts[done : done + count], fresh=fresh).episodes)
-        except OutOfTime as cut:
-            ended = int(np.isfinite(cut.episodes["steps"]).all(axis=0).argmin())
-            rounds.append(rows(cut.episodes, np.s_[:, :ended]))
+        played = [_play(runner, networks, starts[done : done + count], fresh) for networks in players]
+        rounds.append(joined(played))
+        if (unfinished := np.isnan(rounds[-1]["steps"]).any(axis=0)).any():
+            rounds[-1] = rows(rounds[-1], np.s_[:, : unfinished.argmax()])
             break
         done += count
         if 4 * (clock.now() - began) < runner.deadline - clock.now():
             count *= 2
     return joined(rounds, axis=1)
+
+
+def _play(runner: Runner, networks: Networks, starts: list[Start], fresh: bool) -> Numbers:
+    try:
+        return runner.play(networks, starts, fresh=fresh).episodes
+    except OutOfTime as cut:
+        return cut.episodes

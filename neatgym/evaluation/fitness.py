@@ -1,25 +1,32 @@
 """The seam for fitness: from episodes to scores."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from neatgym.core.errors import NeatgymError
+from neatgym.evaluation.history import Generation
 from neatgym.evaluation.scores import total
 from neatgym.evaluation.strategy import Strategy
-from neatgym.rollouts.jobs import Numbers
+from neatgym.rollouts.jobs import CUT, Cutoff, Numbers, Records
 from neatgym.rollouts.wrappers import REGISTERED_RETURN
 
 
 class Episodes(Mapping[str, np.ndarray]):
     """ "return", "steps" and each number in the last step's info, shaped (genomes, episodes)."""
 
-    def __init__(self, numbers: Numbers, generation: int = 0, reader: str = "fitness") -> None:
+    def __init__(
+        self, numbers: Numbers, generation: int = 0, records: Records | None = None, reader: str = "fitness"
+    ) -> None:
         # Copies, since the episodes are used again after a fitness has had them.
-        self._numbers = {name: values.copy() for name, values in numbers.items() if name != REGISTERED_RETURN}
+        self._numbers = {
+            name: values.copy() for name, values in numbers.items() if name not in (REGISTERED_RETURN, CUT)
+        }
         self._reader, self.generation = reader, generation
         """The generation that is being scored, from 0. An older champion is scored again as of this one."""
+        self.records = records or {}
+        """What the recorders made of each episode. Only `score` is given them."""
 
     def __getitem__(self, name: str) -> np.ndarray:
         if name not in self._numbers:
@@ -54,6 +61,13 @@ class Fitness(Strategy):
     def objectives(self) -> tuple[str, ...]:
         """The names of the columns of `score`, if it has several."""
         return ()
+
+    def cutoff(self, history: Sequence[Generation]) -> Cutoff | None:
+        """Where the coming generation's episodes may end early.
+
+        Validation and tests always play whole ones.
+        """
+        return None
 
     def score(self, episodes: Episodes) -> np.ndarray:
         """(genomes,) or (genomes, objectives). Higher is better."""

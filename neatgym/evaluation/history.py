@@ -27,6 +27,11 @@ class Generation(NamedTuple):
     steps: int
     episodes: int
     """The most that a genome played."""
+    cut: float = 0.0
+    """The share of the episodes that were cut short to save steps.
+
+    Above 0, `best` and `mean` count only what was played.
+    """
 
 
 _ROW = np.dtype(list(Generation.__annotations__.items()))
@@ -37,7 +42,9 @@ def packed(history: Sequence[Generation]) -> np.ndarray:
 
 
 def unpacked(saved: np.ndarray) -> list[Generation]:
-    """Raises `ValueError` if it isn't a history."""
+    """Raises `ValueError` if it isn't a history. Format 1 had no column `cut`."""
+    if saved.dtype.names == Generation._fields[:-1]:
+        saved = np.array([(*row, 0.0) for row in saved.tolist()], _ROW)
     require(saved.dtype == _ROW and saved.ndim == 1, "its history has other columns")
     require((saved["generation"] == np.arange(len(saved))).all(), "its generations are out of order")
     require(all(np.isfinite(saved[name]).all() for name in Generation._fields), "its history isn't finite")

@@ -30,14 +30,18 @@ class Setup(NamedTuple):
     origin: Origin = Origin()
 
     def policy(
-        self, genome: Genomes, plasticity: Plasticity | None = None, formula: str | None = None
+        self,
+        genome: Genomes,
+        plasticity: Plasticity | None = None,
+        formula: str | None = None,
+        scaling: np.ndarray | None = None,
     ) -> Policy:
         """One of the run's genomes, ready to act and to be saved."""
         layout = self.layout
         interface = self.interface or Interface(
             Box(-np.inf, np.inf, (layout.inputs,)), Box(-1, 1, (layout.outputs,))
         )
-        return Policy(genome, layout, interface, plasticity, formula, self.origin)
+        return Policy(genome, layout, interface.scaled(scaling), plasticity, formula, self.origin)
 
     @property
     def has_task(self) -> bool:
@@ -86,7 +90,7 @@ class Strategy(Model):
         """Called before the run. Raise `NeatgymError` with the reason if `self.setup` can't be served."""
 
     def recorders(self) -> Mapping[str, Recorder]:
-        """What to record of each scored episode, by its name in `Evaluation.records`."""
+        """What to record of the coming generation's episodes, by its name in `Evaluation.records`."""
         return {}
 
     def save(self) -> State:

@@ -22,9 +22,15 @@ def bad_observation(observation: Any) -> NeatgymError:
 class Actor:
     """`act` runs the network `acting[0]` of the phenotypes, whose state it changes."""
 
-    def __init__(self, phenotypes: Phenotypes, interface: Interface) -> None:
+    def __init__(
+        self, phenotypes: Phenotypes, interface: Interface, scaling: np.ndarray | None = None
+    ) -> None:
         self.phenotypes, self.interface = phenotypes, interface
-        self.codec, self.buffers, self.acting = interface.codec(), interface.buffers(), np.zeros(1, np.int64)
+        self.codec, self.buffers, self.acting = (
+            interface.codec(scaling),
+            interface.buffers(),
+            np.zeros(1, np.int64),
+        )
         self.act = self._bound()
 
     def _bound(self) -> Act:

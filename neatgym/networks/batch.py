@@ -14,9 +14,15 @@ from neatgym.networks.expression import express
 class Networks:
     """What `Evolution.ask` returns: one network for each genome. Outputs lie within ±1."""
 
-    def __init__(self, genomes: Genomes, layout: Layout, plasticity: Plasticity | None = None) -> None:
+    def __init__(
+        self,
+        genomes: Genomes,
+        layout: Layout,
+        plasticity: Plasticity | None = None,
+        scaling: np.ndarray | None = None,
+    ) -> None:
         self.inputs, self.outputs = layout.inputs, layout.outputs
-        self.genomes, self.plasticity = genomes, plasticity
+        self.genomes, self.plasticity, self.scaling = genomes, plasticity, scaling
         self.phenotypes = express(genomes, layout, plasticity)
         self._running: Phenotypes | None = None
 

@@ -1,5 +1,6 @@
 """How a network meets an environment's spaces."""
 
+import copy
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -65,6 +66,12 @@ class Interface:
         """The outputs whose sign makes a two-way choice."""
         return self.heads["output"][self.heads["kind"] == SIGN].astype(np.int64)
 
+    def parts(self) -> Iterator[tuple[Space, slice]]:
+        """Each simple space of the observation, and its inputs."""
+        first = 0
+        for leaf in spaces.leaves(self.observation_space):
+            yield leaf, slice(first, first := first + flatdim(leaf) // self.rows)
+
     def bounds(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and the highest value of each input, as observed."""
         flat = flatten_space(self.observation_space)
@@ -91,11 +98,20 @@ class Interface:
                 f"but this environment has {other.input_shape} and {action_space}"
             )
 
-    def codec(self) -> Codec:
+    def scaled(self, scaling: np.ndarray | None) -> "Interface":
+        """A copy with these rows of offsets and scales, if there are any."""
+        if scaling is None:
+            return self
+        other = copy.copy(self)
+        other.rescale(*scaling)
+        return other
+
+    def codec(self, scaling: np.ndarray | None = None) -> Codec:
+        offset, scale = (self.offset, self.scale) if scaling is None else scaling
         # Padded, so that two threads never write to one cache line.
         space = np.zeros(self.inputs + self._scores + self.rows + 32)[16:-16]
         buffers = space[: self.inputs], space[self.inputs : -self.rows], space[-self.rows :]
-        return Codec(self.nearness, self.offset, 1 / self.scale, self.heads, self.rows, *buffers)
+        return Codec(self.nearness, offset, 1 / scale, self.heads, self.rows, *buffers)
 
     def buffers(self) -> Buffers:
         observation = np.zeros(self.rows * self.inputs, np.float32)

@@ -26,6 +26,18 @@ def leaves(space: Space) -> Iterator[Space]:
         )
 
 
+def without_text(space: Space) -> Space:
+    """A Dict without the parts that hold words, such as MiniGrid's mission, if it has any others."""
+    if not isinstance(space, Dict):
+        return space
+    kept = [
+        (key, without_text(part))
+        for key, part in space.items()
+        if part.dtype is None or part.dtype.kind != "U"
+    ]
+    return Dict(kept) if kept else space
+
+
 def parts(space: Dict | Tuple) -> list[tuple[Any, Space]]:
     """Each part, with the key or the index under which a member holds it."""
     if isinstance(space, Tuple):

@@ -10,8 +10,10 @@ from neatgym.rollouts.fused import FusedBackend
 from neatgym.rollouts.instances import Instances
 from neatgym.rollouts.jobs import Backend
 from neatgym.rollouts.plain import PlainBackend
+from neatgym.rollouts.processes import ProcessBackend
 from neatgym.rollouts.table import Table, TableBackend
 from neatgym.rollouts.tree import TreeBackend
+from neatgym.rollouts.workers import Recipe
 from neatgym.rollouts.wrappers import offers
 
 Source = Instances | Table
@@ -21,7 +23,7 @@ class Wishes(NamedTuple):
     """How the user wants episodes played."""
 
     workers: int | None = None
-    """Without it, threads use every core and no process is started."""
+    """By default every core: threads at once, and processes as soon as they would gain."""
     plain: bool = False
     cluster: str | None = None
     tree_megabytes: float | None = None
@@ -44,10 +46,9 @@ def _cluster(source: Source, interface: Interface, wishes: Wishes) -> Backend | 
     if not isinstance(source, Instances) or wishes.cluster is None:
         return None
     from neatgym.rollouts.cluster import ClusterBackend
-    from neatgym.rollouts.workers import Recipe
 
-    recipe = Recipe(choose, source.maker, source.remembers, interface, Wishes(1, wishes.plain))
-    return ClusterBackend(recipe._replace(threaded=True), wishes.cluster)
+    recipe = Recipe(choose, source.maker, source.traits, interface, Wishes(1, wishes.plain))
+    return ClusterBackend(recipe, wishes.cluster)
 
 
 def _fused(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
@@ -62,20 +63,19 @@ def allows_tree(source: Instances, wishes: Wishes) -> bool:
 
 
 def _tree(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
-    if not isinstance(source, Instances) or not allows_tree(source, wishes) or source.remembers:
+    if not isinstance(source, Instances) or not allows_tree(source, wishes) or source.traits.remembers:
         return None
     assert wishes.tree_megabytes is not None
     return TreeBackend(source, interface, wishes.workers or cores(), wishes.tree_megabytes)
 
 
 def _processes(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
-    if not isinstance(source, Instances) or (wishes.workers or 1) == 1:
+    if not isinstance(source, Instances) or (count := wishes.workers or cores()) == 1:
         return None
-    from neatgym.rollouts.processes import ProcessBackend
-    from neatgym.rollouts.workers import Recipe
-
-    recipe = Recipe(choose, source.maker, source.remembers, interface, Wishes(1, plain=True))
-    return ProcessBackend(recipe, wishes.workers or 1)
+    if wishes.workers is None and not source.may_be_copied:
+        return None
+    recipe = Recipe(choose, source.maker, source.traits, interface, Wishes(1, plain=True))
+    return ProcessBackend(PlainBackend(source, interface), recipe, count, wishes.workers is None)
 
 
 def _plain(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:

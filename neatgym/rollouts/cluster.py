@@ -3,6 +3,9 @@
 import concurrent.futures
 import contextlib
 import functools
+import itertools
+import threading
+import uuid
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,7 +13,7 @@ import cloudpickle
 
 from neatgym.core.errors import NeatgymError
 from neatgym.rollouts.jobs import Jobs, Outcome
-from neatgym.rollouts.workers import Recipe, WorkerBackend, close_stations
+from neatgym.rollouts.workers import Recipe, Station, cuts, for_sending, share, together
 
 try:
     import distributed
@@ -26,13 +29,13 @@ _SECONDS_FOR_REPLACEMENT = 60
 _SECONDS_BETWEEN_ROLL_CALLS = 1
 
 
-class ClusterBackend(WorkerBackend):
+class ClusterBackend:
     """Each worker thread plays its shares on the fused route or on the plain one."""
 
     route = "cluster"
 
     def __init__(self, recipe: Recipe, address: str) -> None:
-        super().__init__(recipe)
+        self._token, self._recipe = uuid.uuid4().hex, recipe.packed()
         self._address = address
         try:
             self._client = distributed.Client(address, timeout=_SECONDS_TO_ANSWER, set_as_default=False)
@@ -50,7 +53,12 @@ class ClusterBackend(WorkerBackend):
 
     def run(self, jobs: Jobs) -> Outcome:
         try:
-            return super().run(jobs)
+            sent, spans = for_sending(jobs), itertools.pairwise(cuts(len(jobs.start_of), self.worker_count()))
+            futures = [
+                self._executor.submit(_play, self._token, self._recipe, share(sent, *span)) for span in spans
+            ]
+            self._wait(futures)
+            return together([future.result() for future in futures])
         except distributed.KilledWorker as error:
             raise NeatgymError(
                 f"the same episodes killed {error.allowed_failures + 1} Dask workers in turn: see their logs"
@@ -58,13 +66,14 @@ class ClusterBackend(WorkerBackend):
         except concurrent.futures.CancelledError as error:
             raise self._lost() from error
 
-    def wait(self, futures: list[concurrent.futures.Future[Outcome]]) -> None:
+    def _wait(self, futures: list[concurrent.futures.Future[Outcome]]) -> None:
         """Dask plays a lost worker's shares again, but with no worker left it would wait for ever."""
         while True:
             done, waiting = concurrent.futures.wait(
                 futures, _SECONDS_BETWEEN_ROLL_CALLS, concurrent.futures.FIRST_EXCEPTION
             )
-            super().wait(list(done))
+            for future in done:
+                future.result()
             if not waiting:
                 return
             self._await_worker(_SECONDS_FOR_REPLACEMENT)
@@ -72,7 +81,7 @@ class ClusterBackend(WorkerBackend):
     def close(self) -> None:
         try:
             with contextlib.suppress(NeatgymError), self._talking():
-                self._client.run(close_stations, self._token, on_error="ignore")
+                self._client.run(_close_stations, self._token, on_error="ignore")
         finally:
             self._client.close()
 
@@ -115,3 +124,24 @@ class _SealedExecutor(concurrent.futures.Executor):
 
 def _play_share(sealed: bytes) -> Any:
     return cloudpickle.loads(sealed)()
+
+
+_stations: dict[str, dict[int | None, Station]] = {}
+"""In a worker: by a run's token, and then by thread. One for all threads is under None."""
+_opening = threading.Lock()
+
+
+def _play(token: str, recipe: bytes, jobs: Jobs) -> Outcome:
+    with _opening:
+        stations, thread = _stations.setdefault(token, {}), threading.get_ident()
+        if not (station := stations.get(None) or stations.get(thread)):
+            station = Station(recipe)
+            stations[
+                thread if stations or station.instances.independent(station.recipe.interface) else None
+            ] = station
+    return station.run(jobs)
+
+
+def _close_stations(token: str) -> None:
+    for station in _stations.pop(token, {}).values():
+        station.close()

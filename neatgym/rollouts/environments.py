@@ -11,6 +11,7 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from neatgym.core.errors import NeatgymError, unknown
+from neatgym_envs import families
 
 EnvMaker = Callable[..., gymnasium.Env]
 
@@ -27,8 +28,7 @@ def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
             importlib.import_module(module)
     except (ImportError, TypeError) as error:
         raise NeatgymError(f"can't import the module of {env_id!r}: {error}") from None
-    if name not in gymnasium.registry and name.startswith("ALE/") and not module:
-        raise NeatgymError(f"the module ale_py registers Atari's ids: ask for ale_py:{name}")
+    _register_family(name)
     if name not in gymnasium.registry:
         message = unknown("task", name, [*other_names, *gymnasium.registry]).partition("; choose")[0]
         if module:
@@ -39,9 +39,18 @@ def find_spec(env_id: str, other_names: Iterable[str] = ()) -> EnvSpec:
     return gymnasium.registry[name]
 
 
+def _register_family(name: str) -> None:
+    try:
+        if name not in gymnasium.registry:
+            families.register_family(name)
+    except ImportError as error:
+        raise NeatgymError(str(error)) from None
+
+
 def stored_id(env_id: str) -> str:
     """An id that came from a file, without the module that it may ask to import."""
     module, _, name = env_id.rpartition(":")
+    _register_family(name)
     if name not in gymnasium.registry:
         hint = f"--plugin {module}" if module else "--plugin, naming the module or file that registers it"
         raise NeatgymError(
@@ -63,7 +72,7 @@ class Maker(NamedTuple):
     def of(env: str | EnvMaker, keywords: Mapping[str, Any]) -> "Maker":
         if callable(env):
             return Maker(functools.partial(_call, env, **keywords), False, isinstance(env, type))
-        spec = find_spec(env)
+        spec = families.quickest(find_spec(env))
         by_name = isinstance(spec.entry_point, str | type)
         return Maker(functools.partial(_make, _sendable(spec), **keywords), True, by_name)
 

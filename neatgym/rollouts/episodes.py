@@ -73,9 +73,10 @@ def _bad_step(result: object) -> NeatgymError:
 
 
 class RandomActor:
-    """Acts as a network with random outputs would. `buffers` holds the step."""
+    """Acts as a network would whose outputs are random within ±`reach`. `buffers` holds the step."""
 
-    def __init__(self, interface: Interface, rng: np.random.Generator) -> None:
+    def __init__(self, interface: Interface, rng: np.random.Generator, reach: float = 1.0) -> None:
+        self._reach = reach
         self._interface, self._rng, self.buffers = interface, rng, interface.buffers()
         self._observe, self._action = (
             interface.observer(self.buffers.observation),
@@ -86,6 +87,6 @@ class RandomActor:
         interface, (_, mask, action) = self._interface, self.buffers
         self._observe(observation)
         interface.read_mask(info, mask)
-        outputs = self._rng.uniform(-1, 1, interface.rows * interface.outputs)
+        outputs = self._rng.uniform(-self._reach, self._reach, interface.rows * interface.outputs)
         decode_rows(interface.heads, outputs[None], mask, action[None])
         return self._action()

@@ -19,7 +19,7 @@ from neatgym.networks.actor import bad_observation
 from neatgym.networks.interface import Interface
 from neatgym.rollouts import episodes
 from neatgym.rollouts.instances import Instances
-from neatgym.rollouts.jobs import Jobs, Outcome
+from neatgym.rollouts.jobs import CUT, Jobs, Outcome
 from neatgym.rollouts.recorders import Recording, Steps
 
 # Typed, so that the loop is compiled and cached once for all environments.
@@ -46,9 +46,13 @@ class _Batch(NamedTuple):
     start_masks: np.ndarray
     start_of: np.ndarray
     max_steps: int
+    patience: int
+    """Of the cutoff, or 0."""
+    codec: Codec
+    """For its scaling."""
     info_indices: np.ndarray
     numbers: np.ndarray
-    """(jobs, 2 + infos): return, steps, and the numbers of the last info."""
+    """(jobs, 3 + infos): return, steps, whether the env ended it, and the numbers of the last info."""
 
 
 class _Workspace(NamedTuple):
@@ -59,7 +63,8 @@ class _Workspace(NamedTuple):
     buffers: Buffers
     action: np.ndarray
     progress: np.ndarray
-    """The return and the steps so far, of an episode that a call left unfinished."""
+    """Of an episode that a call left unfinished: its return, its steps, its peak return and that one's step.
+    """
 
 
 class FusedBackend:
@@ -80,16 +85,20 @@ class FusedBackend:
         step, constants, _, info = instance.bare.compiled()
         count, indices = len(jobs.start_of), np.array([*info.values()], np.int64)
         numbers, constants = (
-            np.full((count, 2 + len(info)), np.nan),
+            np.full((count, 3 + len(info)), np.nan),
             np.require(constants, np.float64, ["C", "W"]),
         )
-        batch = _Batch(constants, *resets, jobs.start_of, jobs.max_steps or instance.limit, indices, numbers)
+        limit, (most, patience) = jobs.max_steps or instance.limit, jobs.cutoff or (None, None)
+        rules = min(limit, most or limit), patience or 0, self._interface.codec(jobs.scaling)
+        batch = _Batch(constants, *resets, jobs.start_of, *rules, indices, numbers)
         recording = Recording(jobs.recorders, jobs.phenotypes)
         self._spread(_typed(step), jobs, batch, recording)
         if jobs.recorders and not recording.needs_steps:
             for job in range(count):
                 recording.add(job, self._no_tape)
-        columns = dict(zip(info, numbers.T[2:], strict=True))
+        columns = dict(zip(info, numbers.T[3:], strict=True))
+        if jobs.cutoff:
+            columns[CUT] = (1 - numbers[:, 2]) * (numbers[:, 1] < limit)
         return Outcome(columns | {"return": numbers[:, 0], "steps": numbers[:, 1]}, recording.records)
 
     def _reset_all(self, jobs: Jobs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -156,12 +165,18 @@ class FusedBackend:
     def _workspace(self, batch: _Batch) -> _Workspace:
         if not hasattr(self._workspaces, "own"):
             buffers = self._interface.buffers()
-            rows = batch.start_states[0], buffers.action.astype(np.float32), np.zeros(2)
+            rows = batch.start_states[0], buffers.action.astype(np.float32), np.zeros(4)
             state, action, progress = map(_apart, rows)
             self._workspaces.own = _Workspace(
-                self._interface.codec(), state, Buffers(*map(_apart, buffers)), action, progress
+                self._interface.codec(np.ones((2, self._interface.inputs))),
+                state,
+                Buffers(*map(_apart, buffers)),
+                action,
+                progress,
             )
-        return self._workspaces.own
+        own = self._workspaces.own
+        own.codec.offset[:], own.codec.scale[:] = batch.codec.offset, batch.codec.scale
+        return own
 
     def close(self) -> None:
         self._closed.set()
@@ -212,12 +227,19 @@ def _play_jobs(
     (observation, mask, decision), taping = own.buffers, len(tape.rewards) > 0
     while first < end and budget > 0:
         network, start = network_at(phenotypes, first), batch.start_of[first]
-        earned, before = own.progress[0], int(own.progress[1])
+        earned, before, peak, peak_at = (
+            own.progress[0],
+            int(own.progress[1]),
+            own.progress[2],
+            int(own.progress[3]),
+        )
         if before == 0:
+            earned, peak = 0.0, -math.inf
             _copy(batch.start_states[start], own.state)
             _copy(batch.start_observations[start], observation)
             _copy(batch.start_masks[start], mask)
         steps, most, ended = 0, min(batch.max_steps - before, budget), False
+        last = batch.max_steps
         while not ended and steps < most:
             if not act(network, own.codec, observation, mask, decision):
                 return _NOT_FINITE
@@ -229,12 +251,23 @@ def _play_jobs(
             if taping:
                 tape.rewards[steps] = reward
             earned, steps = earned + reward, steps + 1
-        if not ended and before + steps < batch.max_steps:
-            own.progress[0], own.progress[1] = earned, before + steps
+            if batch.patience:
+                if earned > peak:
+                    peak, peak_at = earned, before + steps
+                if before + steps - peak_at == batch.patience:
+                    last = before + steps
+                    break
+        if not ended and before + steps < last:
+            own.progress[0], own.progress[1], own.progress[2], own.progress[3] = (
+                earned,
+                before + steps,
+                peak,
+                peak_at,
+            )
             return first
         numbers = batch.numbers[first]
-        numbers[0], numbers[1], own.progress[0], own.progress[1] = earned, before + steps, 0, 0
+        numbers[0], numbers[1], numbers[2], own.progress[1] = earned, before + steps, ended, 0
         for column in range(len(batch.info_indices)):
-            numbers[2 + column] = own.state[batch.info_indices[column]]
+            numbers[3 + column] = own.state[batch.info_indices[column]]
         first, budget = first + 1, budget - steps
     return first

@@ -7,7 +7,8 @@ import hashlib
 import itertools
 import math
 import random
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,18 +37,24 @@ class _Supply(enum.Enum):
     """The user's function always returns the same instance, which is theirs to close."""
 
 
+class Traits(NamedTuple):
+    """What examining an env has shown."""
+
+    remembers: bool = False
+    """Whether a used instance plays otherwise than a new one, so that each episode needs its own."""
+    replay: tuple[Interface, int | None, int, _Replay] | None = None
+    """The terms of an episode of random play, and how it goes on a new instance, if that is always alike."""
+
+
 class Instances:
     """One instance is in use at a time, so envs that share a simulator or global chance can't disturb each
     other.
     """
 
-    def __init__(self, maker: Maker, remembers: bool = False) -> None:
-        self.maker = maker
-        self.remembers = remembers
-        """Whether a used instance plays otherwise than a new one, so that each episode needs its own."""
+    def __init__(self, maker: Maker, traits: Traits | None = None) -> None:
+        self.maker, self.traits = maker, traits or Traits()
         self._current: Instance | None = None
         self._played = self._searched = False
-        self._reference: tuple[Callable[[], _Replay], _Replay] | None = None
 
     @property
     def current(self) -> Instance:
@@ -61,7 +68,7 @@ class Instances:
 
     def for_episode(self, fresh: bool) -> Instance:
         """With `fresh`, one that has played no episode without it."""
-        if (self.remembers and self._played) or (fresh and self._searched):
+        if (self.traits.remembers and self._played) or (fresh and self._searched):
             self._renew()
         instance = self.current
         self._played, self._searched = True, self._searched or not fresh
@@ -72,29 +79,50 @@ class Instances:
             self._discard()
 
     def examine(self, interface: Interface, max_steps: int | None, steps: int, deadline: float) -> None:
-        """Set `remembers`, by a few episodes of random play, of which only the first `steps` are played."""
+        """Set `traits`, by a few episodes of random play, of which only the first `steps` are played."""
         many = self._supply is _Supply.MANY
         replay = functools.partial(self._replay, interface, max_steps, steps)
         try:
             first = replay(deadline)
             replay(deadline, _PROBE_SEED - 1)
             if replay(deadline) == first:
-                self._reference = replay, first
+                self.traits = Traits(False, (interface, max_steps, steps, first))
                 return
             self._replace()
             # Where new instances differ as well, it is chance that no seed reaches, which renewing can't
             # mend.
-            self.remembers = replay(deadline) == first
+            if replay(deadline) == first:
+                self.traits = Traits(True, (interface, max_steps, steps, first))
         except _Late:
-            self.remembers = many
+            self.traits = Traits(many)
 
     def assume_the_worst(self) -> None:
         """In place of `examine`, where there are so few episodes that new instances cost less."""
-        self.remembers = self._supply is _Supply.MANY
+        self.traits = Traits(self._supply is _Supply.MANY)
 
     @property
     def borrowed(self) -> bool:
         return self._supply is _Supply.BORROWED
+
+    @property
+    def may_be_copied(self) -> bool:
+        """Whether more instances, in other processes, can be made without asking."""
+        return self._supply is _Supply.MANY and self.current.env.render_mode != "human"
+
+    def check_same(self) -> None:
+        """In a worker. It imports modules anew, and so misses whatever a script has changed in them."""
+        if not self._replays_as_new():
+            raise NeatgymError(
+                "the environment plays otherwise in a worker process, which imports its module anew: "
+                "pass what "
+                "your script changes in that module as keywords in env, or set workers=1"
+            )
+
+    def _replays_as_new(self) -> bool:
+        if self.traits.replay is None:
+            return True
+        interface, max_steps, steps, moments = self.traits.replay
+        return self._replay(interface, max_steps, steps) == moments
 
     def independent(self, interface: Interface) -> bool:
         """Whether several instances can play at once, each as it would alone."""
@@ -136,7 +164,7 @@ class Instances:
         """
         if self._supply is _Supply.MANY:
             self._discard()
-        elif self.remembers or (self._reference and self._reference[0]() != self._reference[1]):
+        elif self.traits.remembers or not self._replays_as_new():
             self._replace()
         self._searched = False
 

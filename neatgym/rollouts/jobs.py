@@ -22,6 +22,18 @@ class Start(NamedTuple):
     options: dict[str, Any] | None = None
 
 
+class Cutoff(NamedTuple):
+    """Where the search's episodes end early, to save steps. It is fixed before a generation begins."""
+
+    steps: int | None = None
+    patience: int | None = None
+    """An episode ends after so many steps in which its return has reached no new height."""
+
+
+CUT = "_cut"
+"""Among an episode's numbers, under a `Cutoff`: 1 if that ended it."""
+
+
 class Jobs(NamedTuple):
     """Network j plays one episode from `starts[start_of[j]]`. The back end may change the networks' state."""
 
@@ -35,6 +47,9 @@ class Jobs(NamedTuple):
     """Whether to play from `reset`, on instances of the env that no other kind of job has used."""
     deadline: float = math.inf
     """By `clock.now`. The jobs that haven't ended by then have NaN for their steps."""
+    cutoff: Cutoff | None = None
+    scaling: np.ndarray | None = None
+    """Rows of each input's offset and scale, in place of the interface's."""
 
 
 class Outcome(NamedTuple):

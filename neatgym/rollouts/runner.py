@@ -9,16 +9,14 @@ import gymnasium
 import numpy as np
 
 from neatgym.core.errors import NeatgymError
-from neatgym.genomes.genomes import Genomes
-from neatgym.networks import batch
-from neatgym.networks.activation import Phenotypes, Plasticity
+from neatgym.networks import batch, spaces
 from neatgym.networks.batch import Networks
 from neatgym.networks.interface import Interface
 from neatgym.rollouts import backends
 from neatgym.rollouts.backends import Source, Wishes
 from neatgym.rollouts.environments import EnvMaker, Maker
 from neatgym.rollouts.instances import BRIEF_PROBE_STEPS, PROBE_STEPS, Instances
-from neatgym.rollouts.jobs import Backend, Jobs, Numbers, Records, Start, each, joined
+from neatgym.rollouts.jobs import Backend, Cutoff, Jobs, Numbers, Records, Start, each, joined
 from neatgym.rollouts.recorders import Recorder
 from neatgym.rollouts.table import Table
 
@@ -37,10 +35,13 @@ class Rollouts(NamedTuple):
 
 
 class OutOfTime(Exception):
-    """The deadline passed while `genomes` played. An episode that didn't end has NaN for its steps."""
+    """The deadline passed while the `chosen` networks played.
 
-    def __init__(self, genomes: Genomes, plasticity: Plasticity | None, episodes: Numbers) -> None:
-        self.genomes, self.plasticity, self.episodes = genomes, plasticity, episodes
+    An episode that didn't end has NaN for its steps.
+    """
+
+    def __init__(self, networks: Networks, chosen: np.ndarray, episodes: Numbers) -> None:
+        self.networks, self.chosen, self.episodes = networks, chosen, episodes
 
 
 class Runner:
@@ -66,7 +67,10 @@ class Runner:
         self._source = self.instances = Instances(Maker.of(ground, keywords))
         env = self.instances.current.env
         self.instances.maker = self.instances.maker.registering(env)
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.observation_space, self.action_space = (
+            spaces.without_text(env.observation_space),
+            env.action_space,
+        )
 
     def examine(self, interface: Interface, wishes: Wishes, episodes: float = math.inf) -> None:
         """Find out how far an instance can be trusted for so many episodes. A search plays without end."""
@@ -94,6 +98,7 @@ class Runner:
         max_steps: int | None = None,
         recorders: Mapping[str, Recorder] = MappingProxyType({}),
         fresh: bool = False,
+        cutoff: Cutoff | None = None,
     ) -> Rollouts:
         """Each network, or `only` those, plays from every start. See `Jobs` for the rest."""
         assert self.backend is not None
@@ -107,32 +112,39 @@ class Runner:
             copies = (
                 batch.fresh_copy(phenotypes) if whole else batch.take(phenotypes, chosen.repeat(len(some)))
             )
-            parts.append(self._run(copies, some, max_steps or self.max_steps, recorders, fresh))
+            start_of, limit = np.arange(len(chosen) * len(some)) % len(some), max_steps or self.max_steps
+            parts.append(
+                self._run(
+                    Jobs(
+                        copies,
+                        some,
+                        start_of,
+                        limit,
+                        recorders,
+                        fresh,
+                        self.deadline,
+                        cutoff,
+                        networks.scaling,
+                    )
+                )
+            )
         played = Rollouts(*(joined(list(columns), axis=1) for columns in zip(*parts, strict=True)))
         if math.isnan(steps := played.episodes["steps"].sum()):
             self.steps += int(np.nansum(played.episodes["steps"]))
-            raise OutOfTime(networks.genomes.take(chosen), networks.plasticity, played.episodes)
+            raise OutOfTime(networks, chosen, played.episodes)
         self.steps += int(steps)
         for name, recorder in recorders.items():
             if recorder.collect is not None:
                 recorder.collect(played.records[name].ravel().tolist())
         return played
 
-    def _run(
-        self,
-        copies: Phenotypes,
-        starts: list[Start],
-        max_steps: int | None,
-        recorders: Mapping[str, Recorder],
-        fresh: bool,
-    ) -> Rollouts:
+    def _run(self, jobs: Jobs) -> Rollouts:
         assert self.backend is not None
-        start_of = np.arange(len(copies.outputs)) % len(starts)
-        numbers, records = self.backend.run(
-            Jobs(copies, starts, start_of, max_steps, recorders, fresh, self.deadline)
-        )
+        numbers, records = self.backend.run(jobs)
         columns = dict(sorted(numbers.items())), records
-        return Rollouts(*(each(arrays, lambda values: values.reshape(-1, len(starts))) for arrays in columns))
+        return Rollouts(
+            *(each(arrays, lambda values: values.reshape(-1, len(jobs.starts))) for arrays in columns)
+        )
 
     def __enter__(self) -> Self:
         return self

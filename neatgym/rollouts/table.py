@@ -45,12 +45,13 @@ class TableBackend:
         self._table, self._interface = table, interface
         # Rounded and scaled as `Policy.act` would.
         self._observed = np.array(table.rows, np.float32, order="C")
-        self._inputs = (self._observed - interface.offset) * (1 / interface.scale)
+        self._inputs = self._scaled(interface)
 
     def run(self, jobs: Jobs) -> Outcome:
         count, rows, interface = len(jobs.start_of), len(self._inputs), self._interface
         outputs = np.empty((count, rows, interface.outputs))
-        activate_rows(jobs.phenotypes, self._inputs, True, outputs)
+        inputs = self._inputs if jobs.scaling is None else self._scaled(interface.scaled(jobs.scaling))
+        activate_rows(jobs.phenotypes, inputs, True, outputs)
         actions = np.empty((count * rows, interface.outputs))
         decode_rows(interface.heads, outputs.reshape(actions.shape), np.ones(0, np.int8), actions)
         judged = self._table.judge(actions.astype(self._table.output_space.dtype).reshape(outputs.shape))
@@ -66,6 +67,9 @@ class TableBackend:
         for job in range(count * bool(jobs.recorders)):
             recording.add(job, Steps(self._observed, np.empty((rows, 0), np.int8), np.zeros(rows)))
         return Outcome(numbers | {"steps": np.full(count, float(rows))}, recording.records)
+
+    def _scaled(self, interface: Interface) -> np.ndarray:
+        return (self._observed - interface.offset) * (1 / interface.scale)
 
     def close(self) -> None:
         pass

@@ -41,7 +41,7 @@ class TreeBackend:
         """Calls of the env's `step`, those that lead from a snapshot to new ground included."""
 
     def run(self, jobs: Jobs) -> Outcome:
-        if jobs.fresh:
+        if jobs.fresh or jobs.cutoff:
             return PlainBackend(self._instances, self._interface).run(jobs)
         batch = self._play(jobs)
         self.steps_played += int(sum(result.get("steps", 0) for result in batch.results))

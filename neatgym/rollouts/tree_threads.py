@@ -73,7 +73,7 @@ class Player:
         self._buffers = interface.buffers()
         self._observation, self._mask, self._action = self._buffers
         self._observe = interface.observer(self._observation)
-        self._arguments = batch.jobs.phenotypes, interface.codec(), self._buffers, synonyms
+        self._arguments = batch.jobs.phenotypes, interface.codec(batch.jobs.scaling), self._buffers, synonyms
         self._decide = entry_point(decide, *self._arguments, 0)
         self._walk = entry_point(walk, *self._arguments, 0, batch.tree.nodes, 0, 0)
         self.emulated = 0

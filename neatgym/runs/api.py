@@ -69,9 +69,13 @@ def train(
         ancestor = as_policy(start_from)
         defaults.append(starting.settings_of(ancestor))
         settings["start_from"] = starting.ANCESTOR
-    resolved, strategies = resolve(Settings, registry, *defaults, *beneath, from_file, settings, {"task": name})
+    layers = *defaults, *beneath, from_file, settings, {"task": name}
+    resolved, strategies = resolve(Settings, registry, *layers)
     with Training(found, resolved) as training:
-        run = training.start(strategies, registry.manager, ancestor)
+        chosen = merged(*(strategy.defaults for strategy in strategies.values()), *layers)
+        if fitted := training.fitted_defaults(registry.manager, chosen):
+            resolved, strategies = resolve(Settings, registry, fitted, *layers, {"seed": resolved.seed})
+        run = training.start(resolved, strategies, registry.manager, ancestor)
         if out is None:
             return training.finish()
         from neatgym.runs import run_folder
@@ -113,7 +117,7 @@ def resume(
         layers = stored_layers(saved["settings"] | {"cluster": None}, saved["version"])
         resolved, strategies = _continued(registry, layers, settings, played)
         with Training(found, resolved, seconds) as training:
-            resumed = training.start(strategies, registry.manager, earlier_spaces=spaces)
+            resumed = training.start(resolved, strategies, registry.manager, earlier_spaces=spaces)
             with checkpoint.blaming(path):
                 checkpoint.restore(resumed, saved)
             resumed.folder = folder

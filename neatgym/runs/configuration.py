@@ -24,6 +24,7 @@ def merged(*layers: Layer) -> dict[str, Any]:
             result["generations"] = None
         for key, value in layer.items():
             below = result.get(key)
+            value = value.model_dump(exclude_unset=True) if isinstance(value, Structure) else value
             if key in SEAMS:
                 if value is None:
                     continue
@@ -96,7 +97,6 @@ def _mutations(registry: Registry, values: dict[str, Any], asked: Any) -> dict[s
     """Those that a key of `structure` switches on, and then the listed ones. It fills `values` in."""
     asked = [name.strip() for name in asked.split(",")] if isinstance(asked, str) else asked
     structure = values.get("structure", {})
-    structure = structure.model_dump(exclude_unset=True) if isinstance(structure, Structure) else structure
     if not isinstance(structure, Mapping):
         return {}
     structure, listed = dict(structure), {}

@@ -17,6 +17,7 @@ from neatgym.evaluation.strategy import Setup, Strategy
 from neatgym.evaluation.tasks import Task
 from neatgym.networks.batch import Networks
 from neatgym.networks.policy import Policy
+from neatgym.rollouts.jobs import CUT
 from neatgym.search.search import Search
 
 MAX_WEIGHT = 1e100
@@ -55,7 +56,7 @@ class Run:
         if not np.abs(candidates.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
             seam = "weights" if self.settings.weights else "search"
             raise NeatgymError(f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite")
-        return candidates, Networks(candidates.genomes, self.setup.layout, candidates.plasticity)
+        return candidates, candidates.networks(self.setup.layout)
 
     def tell(self, candidates: Candidates, evaluation: Evaluation) -> None:
         self.champions.consider(candidates, evaluation, self.search.nominate(evaluation))
@@ -77,7 +78,7 @@ class Run:
     def policy(self, champion: Champion | None = None) -> Policy:
         """The champion so far."""
         champion = champion or self.champions.current
-        return self.setup.policy(champion.genome, champion.plasticity, champion.formula)
+        return self.setup.policy(champion.genome, champion.plasticity, champion.formula, champion.scaling)
 
     def save(self) -> State:
         """Each part's own state, by its name."""
@@ -107,4 +108,5 @@ class Run:
             evaluations=size + (self.history[-1].evaluations if self.history else 0),
             steps=runner.steps if runner else 0,
             episodes=evaluation.episodes["steps"].shape[1] if evaluation.episodes else 1,
+            cut=float(evaluation.episodes[CUT].mean()) if CUT in evaluation.episodes else 0.0,
         )

@@ -1,15 +1,24 @@
-"""The hooks by which a plugin watches a run, each marked with `@neatgym.hookimpl`."""
+"""The hooks by which a plugin watches or sets up a run, each marked with `@neatgym.hookimpl`."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from neatgym.core.hooks import hookspec
 from neatgym.evaluation.history import Generation
+from neatgym.evaluation.survey import Survey
 from neatgym.runs.loop import Run
 from neatgym.runs.results import Result
 
 if TYPE_CHECKING:
     from neatgym.runs.stored import StoredRun
+
+
+@hookspec(firstresult=True)
+def neatgym_defaults(survey: Survey) -> Mapping[str, Any] | None:
+    """A new run on an env is being set up. Return settings that suit it, or None to leave that to other plugins.
+
+    They go beneath the task's and the user's, and are saved with the rest.
+    """
 
 
 @hookspec

@@ -91,7 +91,7 @@ class GeneticSearch(BreedingSearch):
         return self._private("_parts").selection.handles_objectives
 
     def nominate(self, evaluation: Evaluation) -> Sequence[int]:
-        return self._private("_parts").selection.nominate(evaluation.fitness)
+        return [evaluation.best, *self._private("_parts").selection.nominate(evaluation.fitness)]
 
     def tell(
         self, candidates: Candidates, evaluation: Evaluation, rng: np.random.Generator

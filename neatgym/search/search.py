@@ -51,8 +51,11 @@ class Search(Strategy):
         raise NotImplementedError
 
     def nominate(self, evaluation: Evaluation) -> Sequence[int]:
-        """The candidates that challenge the champion beside the best one, whatever they scored."""
-        return ()
+        """The candidates that challenge the champion.
+
+        In a task with chance, each costs validation episodes.
+        """
+        return [evaluation.best]
 
     def tell(
         self, candidates: Candidates, evaluation: Evaluation, rng: np.random.Generator

@@ -45,7 +45,7 @@ class Selection(Strategy):
     """Whether `fitness` may be shaped (genomes, objectives)."""
 
     def nominate(self, fitness: np.ndarray) -> Sequence[int]:
-        """As `Search.nominate`. It is called before `select`."""
+        """The genomes that challenge the champion beside the best one. It is called before `select`."""
         return ()
 
     def select(self, genomes: Genomes, fitness: np.ndarray, rng: np.random.Generator) -> Parents:

@@ -1,8 +1,9 @@
 """The strategies and tasks that ship with neatgym. They are found and registered as any plugin is."""
 
 import neatgym
-from neatgym_plugins import reports
+from neatgym_plugins import fitting, reports
 from neatgym_plugins.fitness.gruau import Gruau
+from neatgym_plugins.fitness.guided import Guided
 from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.fitness.novelty import Novelty
 from neatgym_plugins.fitness.objectives import Objectives
@@ -12,6 +13,7 @@ from neatgym_plugins.mutations.pruning import Pruning
 from neatgym_plugins.mutations.sensors import Sensors
 from neatgym_plugins.search import map_elites
 from neatgym_plugins.search.cma import Cma
+from neatgym_plugins.search.es import Es
 from neatgym_plugins.selection import nsga2
 from neatgym_plugins.selection.frontier import Frontier
 from neatgym_plugins.selection.species import Species
@@ -30,6 +32,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.search("genetic", neatgym.GeneticSearch)
     registry.search("map-elites", map_elites.MapElites)
     registry.search("cma", Cma)
+    registry.search("es", Es)
 
     registry.mutation("prune", Pruning)
     registry.mutation("duplicate", Duplication)
@@ -48,8 +51,10 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.weights("gp", GeneticProgram)
     registry.weights("cppn", Cppn)
     registry.weights("cma", Cma)
+    registry.weights("es", Es)
 
     registry.fitness("reward", Reward)
+    registry.fitness("guided", Guided)
     registry.fitness("gruau", Gruau)
     registry.fitness("mario", Mario)
     registry.fitness("objectives", Objectives)
@@ -68,5 +73,5 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)
     registry.task("xor", xor.XOR)
 
-    for observer in (nsga2, map_elites, reports):
+    for observer in (fitting, nsga2, map_elites, reports):
         registry.observer(observer)

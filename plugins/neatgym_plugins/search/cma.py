@@ -77,7 +77,7 @@ class Cma(neatgym.Search):
 
     def nominate(self, evaluation: neatgym.Evaluation) -> Sequence[int]:
         """Under noise the centre of a search is better than any sample, but rarely scores best."""
-        return [0] * self._shows_centre()
+        return [evaluation.best, *[0] * self._shows_centre()]
 
     def tell(
         self, candidates: neatgym.Candidates, evaluation: neatgym.Evaluation, rng: np.random.Generator
