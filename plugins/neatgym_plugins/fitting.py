@@ -116,8 +116,8 @@ def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[di
         )
     episodes = math.ceil(_STEPS_AGAINST_LUCK / length)
     return (
-        settings | {"episodes": episodes, "validation_episodes": 40 * episodes},
-        options | {"averaging": 0.9},
+        settings | {"episodes": episodes, "validation_episodes": 20 * episodes},
+        options | {"averaging": 0.8},
         {},
     )
 

@@ -15,7 +15,7 @@ _CHOICE_SPREAD = 0.5
 _HIDDEN_SPREAD = 0.5
 _USUAL_LAYER = 16
 # Between two nominations, as multiples of the steps that the last one cost.
-_SHORTEST_WAIT, _LONGEST_WAIT = 3, 8
+_SHORTEST_WAIT, _LONGEST_WAIT = 4, 8
 _WAIT_SHARE = 0.2
 """Within those bounds, of all the steps so far."""
 
