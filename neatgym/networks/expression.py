@@ -7,9 +7,12 @@ import numpy as np
 from neatgym.core.jit import kernel, subkernel
 from neatgym.genomes.genomes import Genomes, find_node, links_of, nodes_of
 from neatgym.genomes.layout import Layout
-from neatgym.networks.activation import ABSENT, SYNAPSE, UNIT, Phenotypes, Plasticity
+from neatgym.genomes.models import STATIC
+from neatgym.networks import blocks, cells
+from neatgym.networks.activation import ABSENT, CELL, SYNAPSE, UNIT, Phenotypes, Plasticity
 
 _NONE = -1
+_NO_CELLS, _NO_ADDRESSES = np.empty(0, CELL), np.empty((0, 2), np.int64)
 
 
 class _Scratch(NamedTuple):
@@ -39,14 +42,39 @@ def express(genomes: Genomes, layout: Layout, plasticity: Plasticity | None) -> 
         np.empty((size, layout.modules, layout.module_width), np.int32),
         np.array(plasticity or (), np.float64),
         np.zeros(most_units),
+        _NO_CELLS,
     )
-    room = max(genomes.link_counts.max(), genomes.node_counts.max(), layout.inputs + 1)
-    _express_all(genomes, layout.inputs, np.zeros((len(_Scratch._fields), room), np.int64), phenotypes)
-    return phenotypes
+    most_links = genomes.link_counts.max()
+    room = max(most_links, genomes.node_counts.max(), layout.inputs + 1)
+    neurons, known = layout.neurons, vars(layout.neurons)
+    dynamic = neurons.kind != STATIC or neurons.substeps > 1
+    while True:
+        # Functions are compiled as they turn up, and their addresses are kept for later generations.
+        addresses = known.get("addresses", _NO_ADDRESSES)
+        space = np.zeros((len(_Scratch._fields), room), np.int64)
+        missing, needs_cells = _express_all(genomes, layout.inputs, dynamic, addresses, space, phenotypes)
+        if missing == _NONE:
+            break
+        known["addresses"] = np.vstack([addresses, (missing, neurons.find("activation", missing).address)])
+    if most_links >= blocks.LEAST_SYNAPSES:
+        blocks.form(phenotypes)
+    return cells.with_cells(phenotypes, genomes, neurons) if needs_cells else phenotypes
 
 
 @kernel
-def _express_all(genomes: Genomes, inputs: int, space: np.ndarray, phenotypes: Phenotypes) -> None:
+def _express_all(
+    genomes: Genomes,
+    inputs: int,
+    dynamic: bool,
+    addresses: np.ndarray,
+    space: np.ndarray,
+    phenotypes: Phenotypes,
+) -> tuple[int, bool]:
+    """Returns a gene that `addresses` lacks, or `_NONE`; and whether any network needs cells.
+
+    Each that does has a 1 in place of its engine's address.
+    """
+    any_cells = False
     scratch = _Scratch(space[0], space[1], space[2], space[3], space[4], space[5], space[6], space[7])
     for genome in range(len(phenotypes.outputs)):
         links, nodes, outputs = (
@@ -56,10 +84,14 @@ def _express_all(genomes: Genomes, inputs: int, space: np.ndarray, phenotypes: P
         )
         units = phenotypes.units[phenotypes.unit_starts[genome] :]
         synapses = phenotypes.synapses[phenotypes.synapse_starts[genome] :]
-        _list_incoming(links, nodes, inputs, scratch)
+        needs_cells = _list_incoming(links, nodes, inputs, scratch) or dynamic
         order = scratch.order[: _order_neurons(nodes, inputs + 1 + outputs.size, scratch)]
         sensors = _place_sensors(links, order, inputs, scratch, units)
         synapse_count = _place_neurons(links, nodes, order, sensors, scratch, units, synapses)
+        units[0].activation, any_cells = needs_cells, any_cells or needs_cells
+        missing = _look_up(units[sensors : sensors + len(order)], addresses)
+        if missing != _NONE:
+            return missing, any_cells
         for output in range(outputs.size):
             node = find_node(nodes, inputs + 1 + output)
             outputs.flat[output] = ABSENT if node < 0 else scratch.node_unit[node]
@@ -68,18 +100,37 @@ def _express_all(genomes: Genomes, inputs: int, space: np.ndarray, phenotypes: P
         phenotypes.sensor_counts[genome] = sensors
         phenotypes.unit_starts[genome + 1] = phenotypes.unit_starts[genome] + sensors + len(order)
         phenotypes.synapse_starts[genome + 1] = phenotypes.synapse_starts[genome] + synapse_count
+    return _NONE, any_cells
 
 
 @subkernel
-def _list_incoming(links: np.ndarray, nodes: np.ndarray, inputs: int, scratch: _Scratch) -> None:
+def _look_up(neurons: np.ndarray, addresses: np.ndarray) -> int:
+    """Put addresses in place of the activations' genes. Returns a gene that has none."""
+    for neuron in neurons:
+        gene, row = np.int64(neuron.activation), 0
+        while row < len(addresses) and addresses[row, 0] != gene:
+            row += 1
+        if row == len(addresses):
+            return int(gene)
+        neuron.activation = addresses[row, 1]
+    return _NONE
+
+
+@subkernel
+def _list_incoming(links: np.ndarray, nodes: np.ndarray, inputs: int, scratch: _Scratch) -> bool:
+    """Returns whether the genome has an aggregation or a parameter."""
+    special = False
     for node in range(len(nodes)):
         scratch.first_link[node] = scratch.node_unit[node] = _NONE
+        special |= nodes[node].aggregation != 0
     for index in range(len(links) - 1, -1, -1):
         link = links[index]
-        if link.enabled:
+        special |= link.source < 0
+        if link.enabled and link.source >= 0:
             target = find_node(nodes, link.target)
             scratch.next_link[index], scratch.first_link[target] = scratch.first_link[target], index
             scratch.source_node[index] = _NONE if link.source <= inputs else find_node(nodes, link.source)
+    return special
 
 
 @subkernel
@@ -109,13 +160,13 @@ def _order_neurons(nodes: np.ndarray, first_hidden: int, scratch: _Scratch) -> i
 def _place_sensors(
     links: np.ndarray, order: np.ndarray, bias: int, scratch: _Scratch, units: np.ndarray
 ) -> int:
-    units[0].node, count = bias, 1
+    units[0].node, units[0].activation, count = bias, 0, 1
     for node in order:
         link = scratch.first_link[node]
         while link != _NONE:
             source = links[link].source
             if source < bias and scratch.sensor_unit[source] == 0:
-                scratch.sensor_unit[source], units[count].node = count, source
+                scratch.sensor_unit[source], units[count].node, units[count].activation = count, source, 0
                 count += 1
             link = scratch.next_link[link]
     for position in range(len(order)):
@@ -146,4 +197,5 @@ def _place_neurons(
             count, link = count + 1, scratch.next_link[link]
         unit = units[sensors + position]
         unit.node, unit.end, unit.activation = nodes[node].id, count, nodes[node].activation
+        unit.shared, unit.followers = 0, 0
     return count
