@@ -113,7 +113,11 @@ def resume(
         saved = checkpoint.read_checkpoint(path)
         _, found = _find_task(registry, task, saved["settings"]["task"])
         with checkpoint.blaming(path):
-            seconds, spaces, played = float(saved["seconds"]), checkpoint.saved_spaces(saved), len(saved["history"])
+            seconds, spaces, played = (
+                float(saved["seconds"]),
+                checkpoint.saved_spaces(saved),
+                len(saved["history"]),
+            )
         layers = stored_layers(saved["settings"] | {"cluster": None}, saved["version"])
         resolved, strategies = _continued(registry, layers, settings, played)
         with Training(found, resolved, seconds) as training:
@@ -138,11 +142,15 @@ def _continued(
         # The config must go on describing the run as it was played.
         changes["generations"] = max(changes["generations"], played)
     for seam in changes.keys() & {*SEAMS}:
-        if (new := changes[seam] | {"name": name_of(registry, seam, changes[seam].get("name"))}) != old.get(seam):
+        if (new := changes[seam] | {"name": name_of(registry, seam, changes[seam].get("name"))}) != old.get(
+            seam
+        ):
             raise NeatgymError(f"resume can't change the {seam} from {old.get(seam)} to {new}")
     settings, strategies = resolve(Settings, registry, *layers, changes)
     keys, before = settings.structure.model_extra or {}, old["structure"]
-    if settings.mutations != old.get("mutations", settings.mutations) or any(before.get(key, value) != value for key, value in keys.items()):
+    if settings.mutations != old.get("mutations", settings.mutations) or any(
+        before.get(key, value) != value for key, value in keys.items()
+    ):
         raise NeatgymError(f"resume can't change the mutations from {old.get('mutations')}, or their options")
     return settings, strategies
 

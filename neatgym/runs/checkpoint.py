@@ -32,7 +32,9 @@ def save_checkpoint(run: Run, path: Path) -> None:
     def set_aside(value: Any) -> dict[str, str]:
         array = np.asarray(value)
         if array.dtype.hasobject:
-            raise NeatgymError(f"can't save {value!r:.80}: settings must be plain data, and state arrays of numbers")
+            raise NeatgymError(
+                f"can't save {value!r:.80}: settings must be plain data, and state arrays of numbers"
+            )
         name = str(len(arrays))
         arrays[name] = array
         return {_ARRAY: name}
@@ -60,12 +62,17 @@ def checkpoint_in(folder: Path) -> Path:
     return folder / CHECKPOINT
 
 
-def read_checkpoint(path: Path, parts: Iterable[str] | None = None, state_of: str | None = None) -> dict[str, Any]:
+def read_checkpoint(
+    path: Path, parts: Iterable[str] | None = None, state_of: str | None = None
+) -> dict[str, Any]:
     """All of it, or only its settings, the named `parts`, and as "state" what one strategy saved."""
     try:
         with zipfile.ZipFile(path) as archive:
             # Ours are stored uncompressed, so none can swell beyond the size of the file.
-            require(sum(entry.file_size for entry in archive.infolist()) <= path.stat().st_size, "it is compressed")
+            require(
+                sum(entry.file_size for entry in archive.infolist()) <= path.stat().st_size,
+                "it is compressed",
+            )
             require(archive.testzip() is None, "a checksum is wrong")
         with np.load(path, allow_pickle=False) as arrays:
             document = json.loads(arrays[_DOCUMENT].tobytes())

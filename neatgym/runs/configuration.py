@@ -72,7 +72,10 @@ def resolve(model: type[S], registry: Registry, *layers: Layer) -> tuple[S, dict
         strategies["search" if isinstance(strategy, Search) else seam] = strategy
     strategies |= _mutations(registry, values, values.get("mutations", fields["mutations"].default))
     settings = validated(model, values)
-    for kind, names in (("activation", settings.structure.activations), ("aggregation", set(settings.structure.aggregations) - {SUM})):
+    for kind, names in (
+        ("activation", settings.structure.activations),
+        ("aggregation", set(settings.structure.aggregations) - {SUM}),
+    ):
         for name in names:
             registry.find(kind, name)
     return settings, strategies
@@ -83,7 +86,11 @@ def _in_use(registry: Registry, names: dict[str, Any], layers: Sequence[Layer]) 
 
     def last(seam: str, naming: bool = False) -> int:
         given = (layer.get(seam) for layer in layers)
-        found = [at for at, one in enumerate(given) if one is not None and (not naming or "name" in as_options(one))]
+        found = [
+            at
+            for at, one in enumerate(given)
+            if one is not None and (not naming or "name" in as_options(one))
+        ]
         return max(found, default=-1)
 
     classes = {seam: strategy_class(registry, seam, name) for seam, name in names.items()}
@@ -94,7 +101,8 @@ def _in_use(registry: Registry, names: dict[str, Any], layers: Sequence[Layer]) 
         if seam != chooser and seam not in search.parts:
             if last(seam) >= max(last(chooser, True), 0):
                 raise NeatgymError(
-                    f"{name_of(registry, chooser, names[chooser])!r} is a whole search, which takes no {seam}: "
+                    f"{name_of(registry, chooser, names[chooser])!r} is a whole search, which takes no "
+                    f"{seam}: "
                     f"leave that setting out. Its own options are keys of {chooser}"
                 )
             del classes[seam]
@@ -121,14 +129,18 @@ def _mutations(registry: Registry, values: dict[str, Any], asked: Any) -> dict[s
     return mutations
 
 
-def _switched_on(registry: Registry, structure: Layer, listed: Mapping[str, type[Strategy]]) -> dict[str, type[Strategy]]:
+def _switched_on(
+    registry: Registry, structure: Layer, listed: Mapping[str, type[Strategy]]
+) -> dict[str, type[Strategy]]:
     taken = set(Structure.model_fields).union(*(kind.model_fields for kind in listed.values()))
     if not (keys := structure.keys() - taken):
         return {}
     offered = registry.entries["mutation"]
     known = taken.union(*(kind.model_fields for kind in offered.values()))
     if strange := keys - known:
-        raise NeatgymError(unknown("setting", f"structure.{min(map(str, strange))}", (f"structure.{key}" for key in known)))
+        raise NeatgymError(
+            unknown("setting", f"structure.{min(map(str, strange))}", (f"structure.{key}" for key in known))
+        )
     return {
         name: kind
         for name, kind in offered.items()

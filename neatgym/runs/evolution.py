@@ -26,7 +26,8 @@ from neatgym.runs.starting import start_search
 class Evolution:
     """Call `ask` for a generation's networks, score them, and `tell` the scores.
 
-    The settings are `population`, `seed`, `recurrent`, `structure`, `search`, `selection`, `weights` and `mutations`.
+    The settings are `population`, `seed`, `recurrent`, `structure`, `search`, `selection`, `weights` and
+    `mutations`.
     """
 
     def __init__(self, inputs: int, outputs: int, *, plugins: Iterable[object] = (), **settings: Any) -> None:
@@ -85,7 +86,9 @@ class Evolution:
         if not self._asked:
             raise NeatgymError("tell() was called with no ask() before it")
         run, candidates = self._run, self._coming()
-        scores = checked_fitness(fitness, candidates.genomes.size, "the fitness", run.search.handles_objectives)
+        scores = checked_fitness(
+            fitness, candidates.genomes.size, "the fitness", run.search.handles_objectives
+        )
         merit = total(scores)
         run.tell(candidates, Evaluation(len(run.history), scores, merit, int(merit.argmax()), {}, {}))
         self._candidates, self._asked = None, False

@@ -55,7 +55,9 @@ class Run:
         candidates = self.search.ask(self._rng)
         if not np.abs(candidates.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
             seam = "weights" if self.settings.weights else "search"
-            raise NeatgymError(f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite")
+            raise NeatgymError(
+                f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite"
+            )
         return candidates, candidates.networks(self.setup.layout)
 
     def tell(self, candidates: Candidates, evaluation: Evaluation) -> None:
@@ -94,7 +96,9 @@ class Run:
         hidden = np.count_nonzero(genomes.nodes["id"] >= self.setup.layout.first_hidden)
         return int(hidden) / genomes.size, int(np.count_nonzero(genomes.links["enabled"])) / genomes.size
 
-    def _row(self, evaluation: Evaluation, species: np.ndarray | None, nodes: float, links: float) -> Generation:
+    def _row(
+        self, evaluation: Evaluation, species: np.ndarray | None, nodes: float, links: float
+    ) -> Generation:
         size, runner = len(evaluation.merit), self.setup.runner
         return Generation(
             generation=len(self.history),

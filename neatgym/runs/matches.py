@@ -44,7 +44,10 @@ class Match:
             raise NeatgymError(f"workers must be from 1 to 1,024, not {self.workers}")
 
     def ground(self, policy: Policy) -> tuple[Ground, dict[str, Any]]:
-        """What to play, and its keywords. The saved ones hold, unless they are overridden or the env is another."""
+        """What to play, and its keywords.
+
+        The saved ones hold, unless they are overridden or the env is another.
+        """
         origin, tasks = policy.origin, registry_for(self.plugins).entries["task"]
         given = self.task or (origin.env_id and stored_id(origin.env_id)) or tasks.get(origin.task or "")
         if given is None:
@@ -53,11 +56,14 @@ class Match:
                 "(in Python, task=), or if a plugin names the task, pass that with --plugin"
             )
         task = tasks.get(given, given) if isinstance(given, str) else given
-        ground, usual = (task.final_ground, task.defaults.get("env", {})) if isinstance(task, Task) else (task, {})
+        ground, usual = (
+            (task.final_ground, task.defaults.get("env", {})) if isinstance(task, Task) else (task, {})
+        )
         saved = [name for name in (*origin.env, *origin.unsaved) if self._carries(name, ground, policy)]
         if missing := [name for name in saved if name not in origin.env and name not in self.env]:
             raise NeatgymError(
-                f"this policy was trained with env.{missing[0]}, which a file can't hold: pass it again, in env"
+                f"this policy was trained with env.{missing[0]}, which a file can't hold: pass it again, "
+                "in env"
             )
         return ground, usual | {name: origin.env.get(name) for name in saved} | dict(self.env)
 

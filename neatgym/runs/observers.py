@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 @hookspec(firstresult=True)
 def neatgym_defaults(survey: Survey) -> Mapping[str, Any] | None:
-    """A new run on an env is being set up. Return settings that suit it, or None to leave that to other plugins.
+    """A new run on an env is being set up. Return settings that suit it, or None to leave that to other
+    plugins.
 
     They go beneath the task's and the user's, and are saved with the rest.
     """

@@ -17,7 +17,9 @@ class Preset:
     description: str = ""
 
 
-def with_presets(layers: Sequence[Layer], find: Callable[[str], Preset], known: Collection[str]) -> tuple[Layer, ...]:
+def with_presets(
+    layers: Sequence[Layer], find: Callable[[str], Preset], known: Collection[str]
+) -> tuple[Layer, ...]:
     """A preset's settings go just beneath the layer that names it. A saved run has them, and not its name."""
     task = next((layer["task"] for layer in reversed(layers) if "task" in layer), "")
     expanded: list[Layer] = []

@@ -46,7 +46,8 @@ def neatgym_register(registry: "Registry") -> None:
 
 
 _SPECS = SimpleNamespace(
-    neatgym_register=neatgym_register, **{name: spec for name, spec in vars(observers).items() if name.startswith("neatgym_")}
+    neatgym_register=neatgym_register,
+    **{name: spec for name, spec in vars(observers).items() if name.startswith("neatgym_")},
 )
 _HOOKS = set(vars(_SPECS))
 _log = logging.getLogger("neatgym")
@@ -56,7 +57,9 @@ class Registry:
     """The installed plugins and the given ones, and what they offer by name."""
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
-        self.entries: dict[str, dict[str, Any]] = {kind: {} for kind in ("task", *_KINDS, "activation", "aggregation", "preset")}
+        self.entries: dict[str, dict[str, Any]] = {
+            kind: {} for kind in ("task", *_KINDS, "activation", "aggregation", "preset")
+        }
         self.broken: list[str] = []
         self.manager = pluggy.PluginManager("neatgym")
         self.manager.add_hookspecs(_SPECS)  # type: ignore[arg-type]
@@ -98,8 +101,13 @@ class Registry:
             raise NeatgymError(f"the task {name!r} must be a neatgym.Task")
         self._add("task", name, task)
 
-    def activation(self, name: str, function: Callable[[float], float], span: tuple[float, float] = (-1.0, 1.0)) -> None:
-        """A plain function, which numba compiles. `span` has the outputs for the lowest and highest action."""
+    def activation(
+        self, name: str, function: Callable[[float], float], span: tuple[float, float] = (-1.0, 1.0)
+    ) -> None:
+        """A plain function, which numba compiles.
+
+        `span` has the outputs for the lowest and highest action.
+        """
         self._offer(functions.Activation(function, name, span))
 
     def aggregation(self, name: str, function: Callable[[Any], float], empty: float = 0.0) -> None:

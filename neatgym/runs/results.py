@@ -50,7 +50,10 @@ class Result:
 
     @property
     def test_interval(self) -> tuple[float, float] | None:
-        """The 95% confidence interval of `test_mean`. One episode gives none, unless the task is deterministic."""
+        """The 95% confidence interval of `test_mean`.
+
+        One episode gives none, unless the task is deterministic.
+        """
         return interval_of(self.test_returns, self.settings.deterministic)
 
     def summary(self) -> dict[str, Any]:

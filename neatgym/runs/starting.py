@@ -8,15 +8,14 @@ import numpy as np
 from neatgym.core import seeds
 from neatgym.core.errors import NeatgymError
 from neatgym.evaluation.strategy import Setup
-from neatgym.genomes.integrity import leads_forward
 from neatgym.genomes.functions import ACTIVATIONS, SUM, named
+from neatgym.genomes.integrity import leads_forward
 from neatgym.genomes.models import STATIC
 from neatgym.genomes.neurons import Neurons
 from neatgym.networks.fitting import output_activation
 from neatgym.networks.policy import Policy
 from neatgym.search.mutation import MUTATION, Mutation
 from neatgym.search.search import Parts, Search
-
 
 ANCESTOR = "ancestor.json"
 """In the folder of a run that started from a policy."""
@@ -25,20 +24,28 @@ ANCESTOR = "ancestor.json"
 def start_search(strategies: Mapping[str, Any], setup: Setup, ancestor: Policy | None = None) -> Search:
     """Have each strategy check the run, and the search prepare its first generation."""
     if ancestor is not None and ancestor.layout[1:] != setup.layout[1:]:
-        raise NeatgymError("start_from needs per_row, and structure's hidden, modules, neuron, time_step and substeps as the policy has them")
+        raise NeatgymError(
+            "start_from needs per_row, and structure's hidden, modules, neuron, time_step and substeps "
+            "as the policy has them"
+        )
     neurons = setup.layout.neurons
     if ancestor is not None and ancestor.interface.span != neurons.span:
         raise NeatgymError(
-            f"start_from needs structure.activations to begin with one whose outputs span {ancestor.interface.span}, "
+            "start_from needs structure.activations to begin with one whose outputs span "
+            f"{ancestor.interface.span}, "
             "as the policy's do"
         )
     if setup.interface and setup.interface.per_row and neurons.kind != STATIC:
         raise NeatgymError("per_row needs static neurons: one row's memory would leak into the next")
     for strategy in strategies.values():
         strategy.serving(setup)
-    mutations = {name.removeprefix(MUTATION): one for name, one in strategies.items() if isinstance(one, Mutation)}
+    mutations = {
+        name.removeprefix(MUTATION): one for name, one in strategies.items() if isinstance(one, Mutation)
+    }
     parts = Parts(strategies.get("selection"), strategies.get("weights"), mutations)
-    strategies["search"].start(parts, ancestor and ancestor.genome, seeds.generator(setup.settings.seed, seeds.FOUNDING))
+    strategies["search"].start(
+        parts, ancestor and ancestor.genome, seeds.generator(setup.settings.seed, seeds.FOUNDING)
+    )
     return strategies["search"]
 
 
@@ -52,14 +59,25 @@ def settings_of(policy: Policy) -> dict[str, Any]:
         "input_scale": interface.scale.tolist(),
         "structure": {"modules": layout.modules, "hidden": _layer_sizes(policy)},
     }
-    neurons, used = layout.neurons, {kind: layout.neurons.names(genome.nodes, kind) for kind in ("activation", "aggregation")}
+    neurons, used = (
+        layout.neurons,
+        {kind: layout.neurons.names(genome.nodes, kind) for kind in ("activation", "aggregation")},
+    )
     if neurons != Neurons():
-        settings["structure"] |= {"neuron": neurons.kind, "time_step": neurons.time_step, "substeps": neurons.substeps}
+        settings["structure"] |= {
+            "neuron": neurons.kind,
+            "time_step": neurons.time_step,
+            "substeps": neurons.substeps,
+        }
     span = interface.span or output_activation(policy).span
     if not neurons.model.spikes and (span != Neurons().span or {*used["activation"]} - {*ACTIVATIONS}):
         # The first decides how outputs are read, and a mutation may have taken it from every node.
-        names = dict.fromkeys([*used["activation"], *(one.name for one in neurons.functions if one.kind == "activation")])
-        settings["structure"]["activations"] = sorted(names, key=lambda name: named("activation", name).span != span)
+        names = dict.fromkeys(
+            [*used["activation"], *(one.name for one in neurons.functions if one.kind == "activation")]
+        )
+        settings["structure"]["activations"] = sorted(
+            names, key=lambda name: named("activation", name).span != span
+        )
     if {*used["aggregation"]} != {SUM}:
         settings["structure"]["aggregations"] = [*dict.fromkeys([SUM, *used["aggregation"]])]
     if not leads_forward(genome):

@@ -11,7 +11,7 @@ from gymnasium.spaces import Box
 
 import neatgym
 
-_NEATS_OWN = ("selection", "mutations", "recurrent")
+_NEATS_OWN = ("selection", "mutations", "recurrent", "preset")
 _ANY_SEARCHS = {"hidden", "bias", "activations", "modules"}
 """The keys of `structure` that don't ask for NEAT."""
 _MANY_WEIGHTS = 300

@@ -1,0 +1,1 @@
+"""A run: its settings, plugins, loop and files."""
