@@ -30,7 +30,11 @@ class Setup(NamedTuple):
     origin: Origin = Origin()
 
     def policy(
-        self, genome: Genomes, plasticity: Plasticity | None = None, formula: str | None = None
+        self,
+        genome: Genomes,
+        plasticity: Plasticity | None = None,
+        formula: str | None = None,
+        scaling: np.ndarray | None = None,
     ) -> Policy:
         """One of the run's genomes, ready to act and to be saved."""
         layout = self.layout
@@ -39,7 +43,7 @@ class Setup(NamedTuple):
             if layout.neurons.within_one
             else Interface.raw(layout.inputs, layout.outputs)
         )
-        return Policy(genome, layout, interface, plasticity, formula, self.origin)
+        return Policy(genome, layout, interface.scaled(scaling), plasticity, formula, self.origin)
 
     @property
     def has_task(self) -> bool:
@@ -88,7 +92,7 @@ class Strategy(Model):
         """Called before the run. Raise `NeatgymError` with the reason if `self.setup` can't be served."""
 
     def recorders(self) -> Mapping[str, Recorder]:
-        """What to record of each scored episode, by its name in `Evaluation.records`."""
+        """What to record of the coming generation's episodes, by its name in `Evaluation.records`."""
         return {}
 
     def save(self) -> State:

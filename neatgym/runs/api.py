@@ -69,9 +69,13 @@ def train(
         ancestor = as_policy(start_from)
         defaults.append(starting.settings_of(ancestor))
         settings["start_from"] = starting.ANCESTOR
-    resolved, strategies = resolve(Settings, registry, *defaults, *beneath, from_file, settings, {"task": name})
+    layers = *defaults, *beneath, from_file, settings, {"task": name}
+    resolved, strategies = resolve(Settings, registry, *layers)
     with Training(found, resolved) as training:
-        run = training.start(strategies, registry.manager, ancestor)
+        chosen = merged(*(strategy.defaults for strategy in strategies.values()), *layers)
+        if fitted := training.fitted_defaults(registry.manager, chosen):
+            resolved, strategies = resolve(Settings, registry, fitted, *layers, {"seed": resolved.seed})
+        run = training.start(resolved, strategies, registry.manager, ancestor)
         if out is None:
             return training.finish()
         from neatgym.runs import run_folder
@@ -109,11 +113,15 @@ def resume(
         saved = checkpoint.read_checkpoint(path)
         _, found = _find_task(registry, task, saved["settings"]["task"])
         with checkpoint.blaming(path):
-            seconds, spaces, played = float(saved["seconds"]), checkpoint.saved_spaces(saved), len(saved["history"])
+            seconds, spaces, played = (
+                float(saved["seconds"]),
+                checkpoint.saved_spaces(saved),
+                len(saved["history"]),
+            )
         layers = stored_layers(saved["settings"] | {"cluster": None}, saved["version"])
         resolved, strategies = _continued(registry, layers, settings, played)
         with Training(found, resolved, seconds) as training:
-            resumed = training.start(strategies, registry.manager, earlier_spaces=spaces)
+            resumed = training.start(resolved, strategies, registry.manager, earlier_spaces=spaces)
             with checkpoint.blaming(path):
                 checkpoint.restore(resumed, saved)
             resumed.folder = folder
@@ -134,11 +142,15 @@ def _continued(
         # The config must go on describing the run as it was played.
         changes["generations"] = max(changes["generations"], played)
     for seam in changes.keys() & {*SEAMS}:
-        if (new := changes[seam] | {"name": name_of(registry, seam, changes[seam].get("name"))}) != old.get(seam):
+        if (new := changes[seam] | {"name": name_of(registry, seam, changes[seam].get("name"))}) != old.get(
+            seam
+        ):
             raise NeatgymError(f"resume can't change the {seam} from {old.get(seam)} to {new}")
     settings, strategies = resolve(Settings, registry, *layers, changes)
     keys, before = settings.structure.model_extra or {}, old["structure"]
-    if settings.mutations != old.get("mutations", settings.mutations) or any(before.get(key, value) != value for key, value in keys.items()):
+    if settings.mutations != old.get("mutations", settings.mutations) or any(
+        before.get(key, value) != value for key, value in keys.items()
+    ):
         raise NeatgymError(f"resume can't change the mutations from {old.get('mutations')}, or their options")
     return settings, strategies
 

@@ -17,6 +17,7 @@ from neatgym.evaluation.strategy import Setup, Strategy
 from neatgym.evaluation.tasks import Task
 from neatgym.networks.batch import Networks
 from neatgym.networks.policy import Policy
+from neatgym.rollouts.jobs import CUT
 from neatgym.search.search import Search
 
 MAX_WEIGHT = 1e100
@@ -54,8 +55,10 @@ class Run:
         candidates = self.search.ask(self._rng)
         if not np.abs(candidates.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
             seam = "weights" if self.settings.weights else "search"
-            raise NeatgymError(f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite")
-        return candidates, Networks(candidates.genomes, self.setup.layout, candidates.plasticity)
+            raise NeatgymError(
+                f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite"
+            )
+        return candidates, candidates.networks(self.setup.layout)
 
     def tell(self, candidates: Candidates, evaluation: Evaluation) -> None:
         self.champions.consider(candidates, evaluation, self.search.nominate(evaluation))
@@ -77,7 +80,7 @@ class Run:
     def policy(self, champion: Champion | None = None) -> Policy:
         """The champion so far."""
         champion = champion or self.champions.current
-        return self.setup.policy(champion.genome, champion.plasticity, champion.formula)
+        return self.setup.policy(champion.genome, champion.plasticity, champion.formula, champion.scaling)
 
     def save(self) -> State:
         """Each part's own state, by its name."""
@@ -93,7 +96,9 @@ class Run:
         hidden = np.count_nonzero(genomes.nodes["id"] >= self.setup.layout.first_hidden)
         return int(hidden) / genomes.size, int(np.count_nonzero(genomes.links["enabled"])) / genomes.size
 
-    def _row(self, evaluation: Evaluation, species: np.ndarray | None, nodes: float, links: float) -> Generation:
+    def _row(
+        self, evaluation: Evaluation, species: np.ndarray | None, nodes: float, links: float
+    ) -> Generation:
         size, runner = len(evaluation.merit), self.setup.runner
         return Generation(
             generation=len(self.history),
@@ -107,4 +112,5 @@ class Run:
             evaluations=size + (self.history[-1].evaluations if self.history else 0),
             steps=runner.steps if runner else 0,
             episodes=evaluation.episodes["steps"].shape[1] if evaluation.episodes else 1,
+            cut=float(evaluation.episodes[CUT].mean()) if CUT in evaluation.episodes else 0.0,
         )
