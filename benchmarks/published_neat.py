@@ -1,6 +1,7 @@
 """NEAT as published, and what each of our departures from it gains. Failed runs count at their budget."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -60,25 +61,49 @@ def left_out(budget: int = 30_000) -> None:
         print(f"| {name} | {' | '.join(ratios)} |", flush=True)
 
 
-def _fit(seed: int, inputs: int, generations: int, population: int = 48, **settings: Any) -> float:
-    """The squared error left by a fixed number of evaluations, on a target whose inputs are correlated."""
-    rng = np.random.default_rng(seed)
+def _fit(
+    seed: int, idle: int = 0, noise: float = 0, population: int = 48, **settings: Any
+) -> tuple[float, float]:
+    """The squared error and the links after 7,200 evaluations.
+
+    12 correlated inputs matter, or 2 beside `idle`.
+    """
+    rng, inputs = np.random.default_rng(seed), 2 if idle else 12
     table = rng.normal(size=(32, inputs)) @ rng.normal(size=(inputs, inputs)) / inputs**0.5
     targets = np.tanh(np.tanh(table @ rng.normal(size=(inputs, 2)) / inputs**0.5) @ [1, -1])
-    evolution = neatgym.Evolution(inputs, 1, seed=seed, population=population, **settings)
-    for _ in range(generations * 48 // population):
-        evolution.tell(-((evolution.ask().activate(table)[:, :, 0] - targets) ** 2).mean(axis=1))
-    return -evolution.best_fitness
+    table = np.hstack([table, rng.normal(size=(32, idle))])
+    evolution, least = (
+        neatgym.Evolution(inputs + idle, 1, seed=seed, population=population, **settings),
+        math.inf,
+    )
+    for _ in range(7200 // population):
+        errors = ((evolution.ask().activate(table)[:, :, 0] - targets) ** 2).mean(axis=1)
+        evolution.tell(-errors * np.exp(noise * rng.normal(size=population)))
+        least = min(least, errors.min())
+    return least, evolution.history[-1].links
 
 
-def left_out_elsewhere() -> None:
-    """Regression, where the ratio is the geometric mean over pairs of runs."""
+def _compare_fits(names: Iterable[str], **problem: Any) -> None:
+    """Each ratio is the geometric mean over pairs of runs: of the error, and of the links."""
     seeds = range(FIRST_SEED, FIRST_SEED + 40)
-    usual = np.log([_fit(seed, 12, 150) for seed in seeds])
-    for name, settings in _WITHOUT.items():
-        gaps = np.log([_fit(seed, 12, 150, **settings) for seed in seeds]) - usual
-        low, ratio, high = np.exp(gaps.mean() + margin(gaps) * np.array([-1, 0, 1]))
-        print(f"| {name} | {ratio:.2f} ({low:.2f} to {high:.2f}) |", flush=True)
+    usual = np.log([_fit(seed, **problem) for seed in seeds])
+    for name in names:
+        gaps = np.log([_fit(seed, **problem, **_WITHOUT[name]) for seed in seeds]) - usual
+        cells = (
+            "{1:.2f} ({0:.2f} to {2:.2f})".format(*np.exp(gap.mean() + margin(gap) * np.arange(-1, 2)))
+            for gap in gaps.T
+        )
+        print(f"| {name} {problem or ''} | {' | '.join(cells)} |", flush=True)
+
+
+def regression() -> None:
+    _compare_fits(_WITHOUT)
+
+
+def special_cases() -> None:
+    """For the differences that gain nothing elsewhere, the problems that they are meant for."""
+    _compare_fits(["a favoured input", "removal"], idle=60)
+    _compare_fits(["a share of elites", "a common gain"], noise=0.3)
 
 
 def cppn_threshold(budget: int = 9600) -> None:
@@ -130,4 +155,4 @@ def preset() -> None:
 
 
 if __name__ == "__main__":
-    rows.main(__doc__, preset, left_out, left_out_elsewhere, cppn_threshold, new_preference)
+    rows.main(__doc__, preset, left_out, regression, special_cases, cppn_threshold, new_preference)
