@@ -145,6 +145,12 @@ def new_preference() -> None:
         )
 
 
+def neuron_tasks(budget: int = 30_000) -> None:
+    for task, runs in (("xor-spiking", 30), ("double-pole-ctrnn", 20)):
+        spent = evaluations(task, runs, budget)
+        print(f"| {task} | {rows.interval(spent)}; {np.count_nonzero(spent == budget)} of {runs} failed |")
+
+
 def preset() -> None:
     for task, published in (("xor", 4755), ("double-pole", 3600)):
         spent = evaluations(task, 100, 100_000, preset="neat-2002", population=150)
@@ -155,4 +161,6 @@ def preset() -> None:
 
 
 if __name__ == "__main__":
-    rows.main(__doc__, preset, left_out, regression, special_cases, cppn_threshold, new_preference)
+    rows.main(
+        __doc__, preset, left_out, regression, special_cases, cppn_threshold, new_preference, neuron_tasks
+    )

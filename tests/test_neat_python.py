@@ -187,6 +187,7 @@ def test_an_import_plays_a_two_way_choice_as_neat_pythons_users_do(outputs, tmp_
         assert neatgym.evaluate(policy, task="CartPole-v1", episodes=1, workers=1) == [steps]
     result = neatgym.train("CartPole-v1", start_from=policy, seed=0, generations=6, workers=1, max_steps=50)
     assert leads_forward(result.search.genomes) and result.best_fitness >= min(steps, 50)
+    assert neatgym.play(policy, tmp_path / "a.gif", task="CartPole-v1", seconds=0.1).steps > 0
     with pytest.raises(neatgym.NeatgymError, match="4 inputs"):
         neatgym.train("xor", start_from=policy)
 

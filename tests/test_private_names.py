@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 import neatgym
+from neatgym.core.native import call
+from neatgym.genomes.functions import Activation
 from neatgym_envs import compiled
 
 
@@ -26,6 +28,16 @@ def test_kernels_count_no_references(kernel):
         function = decorate(walk)
         assert function(np.ones(3)) == 0
         assert ("NRT_" in function.inspect_llvm(function.signatures[0])) == counts
+
+
+def test_a_kernel_calls_a_function_by_its_address_and_survives_its_error():
+    def halved(x):
+        if x == 7:
+            raise ValueError
+        return x / 2
+
+    calling, address = numba.njit(lambda at, x: call(at, (x,))), Activation(halved, "halved").address
+    assert calling(address, 3.0) == 1.5 and np.isnan(calling(address, 7.0))
 
 
 @pytest.mark.parametrize("kind", [cmaes.CMA, cmaes.SepCMA])

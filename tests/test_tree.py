@@ -307,3 +307,14 @@ def test_a_detector_changes_the_chosen_moment_and_nothing_before_it(seed):
     assert (before != after).any(axis=1).argmax() == 80
     inputs[80], drives[80] = inputs[5], drives[5]
     assert with_detector(genome, layout, 1000, np.arange(3), inputs, drives, 80, rng) is None
+
+
+@pytest.mark.parametrize("neuron", ["ctrnn", "izhikevich"])
+def test_neurons_with_a_state_play_the_tree_as_they_play_the_env(neuron):
+    settings = {"deterministic": True, "population": 12, "generations": 5, "seed": 0, "workers": 1}
+    tree, plain = (
+        neatgym.train(Hurdles, route=route, structure={"neuron": neuron}, **settings)
+        for route in ("auto", "plain")
+    )
+    assert tree.route == "tree"
+    assert [(row.best, row.mean) for row in tree.history] == [(row.best, row.mean) for row in plain.history]

@@ -44,3 +44,18 @@ def test_a_layer_that_feeds_itself_keeps_its_order():
     assert networks.phenotypes.units["activation"][0] == ENGINE.address
     for row in rng.normal(size=(4, 40)):
         assert networks.step([row])[0] == pytest.approx(slow.step(row), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["tanh", "cube"])
+def test_an_activation_that_is_compiled_into_its_engine_changes_no_bit(name):
+    evolution = neatgym.Evolution(
+        3, 2, seed=0, recurrent=True, structure={"hidden": [4], "activations": [name]}
+    )
+    fast = evolution.ask()
+    evolution.tell(np.zeros(48))
+    general = neatgym.Networks(fast.genomes, evolution.policy.layout)
+    engines, biases = general.phenotypes.units["activation"], general.phenotypes.unit_starts[:-1]
+    assert engines[biases].all()
+    engines[biases] = 0
+    for rows in np.random.default_rng(0).normal(size=(9, 48, 3)):
+        assert fast.step(rows).tobytes() == general.step(rows).tobytes()

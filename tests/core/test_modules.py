@@ -37,6 +37,23 @@ def test_a_duplicate_adds_a_whole_module_that_acts_as_its_original(seed):
     assert neatgym.Networks(genomes, layout).activate(rows) == pytest.approx(before)
 
 
+def test_a_new_preference_neuron_has_one_random_link_beside_the_copied_outputs():
+    rng = np.random.default_rng(0)
+    evolution = neatgym.Evolution(
+        3, 2, population=30, seed=0, structure=DUPLICATING | {"duplicate_module": 1e-9}
+    )
+    for _ in range(6):
+        evolution.tell(rng.random(len(evolution.ask())))
+    layout = evolution.policy.layout
+    genomes = with_duplicates(evolution.genomes, 0, layout, neatgym.Structure(modules=3), 1, rng, False)
+    evolution._run.search._breeder.mutator.number(genomes)
+    check_genomes(genomes, layout)
+    targets, sources = genomes.links["target"], genomes.links["source"]
+    assert genomes.owners[targets == 9].tolist() == list(range(30))
+    assert np.count_nonzero(targets == 7) == np.count_nonzero(targets == 4)
+    assert sources[targets == 9].min() <= 3 and sources[targets == 9].max() >= layout.first_hidden
+
+
 @pytest.mark.parametrize("weights", ["neat", "hebb", "gp", "cppn"])
 def test_a_run_with_duplication_resumes_exactly(weights):
     structure = DUPLICATING | {"duplicate_module": 0.5}

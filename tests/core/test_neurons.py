@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 
+import cloudpickle
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
@@ -223,8 +224,6 @@ def test_the_routes_agree_with_a_users_functions(neuron, plugin):
 
 
 def test_networks_bring_their_functions_to_a_process_that_has_no_plugin(plugin, tmp_path):
-    import cloudpickle
-
     policy = grown(plugins=[plugin], **OWN)[-1]
     policy.act(ROWS[0])
     policy.save(tmp_path / "policy.json")
@@ -277,7 +276,7 @@ def test_an_export_that_cannot_hold_a_function_names_it(function, suffix, tmp_pa
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"weights": name} for name in ("neat", "hebb", "gp", "cppn", "cma", "mend")),
+        *({"weights": name} for name in ("neat", "hebb", "gp", "cppn", "cma", "es", "mend")),
         {"structure": {"prune": True, "prune_patience": 1}},
         {"structure": {"modules": 2, "duplicate_module": 0.5}},
     ],

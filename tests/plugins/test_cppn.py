@@ -58,3 +58,16 @@ def test_damaged_cppns_are_refused(tmp_path):
     rewrite_checkpoint(tmp_path, damage)
     with pytest.raises(neatgym.NeatgymError, match=r"damaged.*node that doesn't exist"):
         neatgym.resume(tmp_path, weights=Cppn)
+
+
+def test_a_threshold_silences_weak_links_and_stretches_the_others():
+    plain, sparse = (
+        neatgym.Evolution(9, 4, seed=0, weights={"name": "cppn", "threshold": threshold}).genomes.links[
+            "weight"
+        ]
+        / 3
+        for threshold in (0, 0.2)
+    )
+    strong = np.abs(plain) > 0.2
+    assert 0.5 < strong.mean() < 1 and not sparse[~strong].any()
+    assert sparse[strong] == pytest.approx((plain - 0.2 * np.sign(plain))[strong] / 0.8)

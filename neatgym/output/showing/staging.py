@@ -15,6 +15,7 @@ from gymnasium.envs.registration import load_env_creator
 from PIL import Image, ImageDraw
 
 from neatgym.core.errors import NeatgymError
+from neatgym.networks.fitting import fitted
 from neatgym.networks.policy import Policy
 from neatgym.rollouts.environments import EnvMaker, find_spec, takes
 from neatgym.rollouts.jobs import Start
@@ -120,8 +121,7 @@ def staged(
                 "this environment doesn't render: the class or function that makes it must take "
                 "render_mode='rgb_array'"
             )
-        policy.interface.check_fit(runner.observation_space, runner.action_space)
-        yield Stage(policy, runner)
+        yield Stage(fitted(policy, runner.observation_space, runner.action_space), runner)
 
 
 def _render_keywords(ground: str | EnvMaker) -> dict[str, str]:
