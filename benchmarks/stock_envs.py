@@ -150,8 +150,6 @@ def two_workers() -> None:
 
 
 def overhead() -> None:
-    from neatgym.cli.progress import Progress
-
     class Clock:
         """Times all the observers, by wrapping their hooks."""
 
@@ -167,9 +165,9 @@ def overhead() -> None:
         neatgym_generation_end = neatgym_run_end = neatgym_run_start
 
     clock = Clock()
-    with tempfile.TemporaryDirectory() as folder, Progress() as progress:
+    with tempfile.TemporaryDirectory() as folder:
         settings = {"seed": 9000, "minutes": 1, "stop_when_solved": False, "workers": 1}
-        neatgym.train("CartPole-v1", out=Path(folder, "run"), plugins=[progress, clock], **settings)
+        neatgym.train("CartPole-v1", out=Path(folder, "run"), plugins=[clock], **settings)
     print(f"progress, history, checkpoints and report: {clock.seconds / 60:.2%} of a one-minute run")
 
 

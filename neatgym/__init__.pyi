@@ -21,7 +21,9 @@ from .evaluation.fitness import Episodes as Episodes
 from .evaluation.fitness import Fitness as Fitness
 from .evaluation.history import Generation as Generation
 from .evaluation.scores import pareto_ranks as pareto_ranks
+from .evaluation.species import Species as Species
 from .evaluation.strategy import Setup as Setup
+from .evaluation.supervised import supervised as supervised
 from .evaluation.survey import Glimpse as Glimpse
 from .evaluation.survey import Survey as Survey
 from .evaluation.tasks import Task as Task
@@ -47,14 +49,17 @@ from .networks.batch import Networks as Networks
 from .networks.interface import Interface as Interface
 from .networks.policy import Policy as Policy
 from .networks.policy import load_policy as load_policy
+from .networks.single import Network as Network
 from .output.exporting import export as export
 from .output.reporting import report as report
 from .output.showing import charts as charts
 from .output.showing.playing import play as play
+from .output.showing.watching import watch as watch
 from .rollouts.jobs import Cutoff as Cutoff
 from .rollouts.recorders import Recorder as Recorder
 from .rollouts.recorders import Trajectory as Trajectory
 from .rollouts.table import Table as Table
+from .runs.api import evolve as evolve
 from .runs.api import resume as resume
 from .runs.api import train as train
 from .runs.evolution import Evolution as Evolution

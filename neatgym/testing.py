@@ -38,6 +38,7 @@ _BRIEF: dict[str, Any] = {
     "seed": 0,
     "population": 20,
     "workers": 1,
+    "progress": False,
     "validation_episodes": 2,
     "test_episodes": 2,
 }
@@ -117,7 +118,7 @@ def check_fitness(
 def check_task(task: TaskLike, **settings: Any) -> None:
     """It passes `check_run`, and if it claims to be deterministic, the seed doesn't change its returns."""
     with _as_failures():
-        if check_run(task, **settings).settings.deterministic:
+        if check_run(task, **settings).settings.model_dump()["deterministic"]:
             doubting: dict[str, Any] = {"deterministic": False, "generations": 1, "test_episodes": 8}
             returns = train(task, **_BRIEF | settings | doubting).test_returns
             _require(len(set(returns)) == 1, f"it isn't deterministic: one policy earned {returns}")
@@ -138,7 +139,9 @@ def check_run(task: TaskLike, *, plugins: Iterable[object] = (), **settings: Any
         settings["generations"] = _PAUSE
         train(task, out=folder, plugins=plugins, **settings)
         strategies = {seam: settings[seam] for seam in settings.keys() & {*SEAMS, "mutations"}}
-        result = resume(folder, task, plugins=[*plugins, resumed], generations=_GENERATIONS, **strategies)
+        result = resume(
+            folder, task, plugins=[*plugins, resumed], generations=_GENERATIONS, progress=False, **strategies
+        )
     _require(
         _same(first.state, resumed.state),
         "a resumed run differs from an unbroken one: keep all that outlives a generation in self.state",

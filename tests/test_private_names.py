@@ -10,6 +10,7 @@ import pytest
 
 import neatgym
 from neatgym_envs import compiled
+from neatgym_plugins.search.cma import _LEARNED
 
 
 @pytest.mark.parametrize("kernel", [neatgym.kernel, compiled.kernel], ids=["agent", "envs"])
@@ -44,12 +45,7 @@ def test_an_optimisers_numbers_and_arrays_are_its_whole_state(kind):
     unbroken, rebuilt = new(), new()
     for seed in range(20):
         np.testing.assert_array_equal(generation(unbroken, seed), generation(rebuilt, seed))
-        assert "_funhist_values" in vars(rebuilt)
-        saved = {
-            name: value
-            for name, value in vars(rebuilt).items()
-            if isinstance(value, np.ndarray | float | int) and name != "_funhist_values"
-        }
+        saved = {name: getattr(rebuilt, name) for name in _LEARNED}
         rebuilt = new()
         vars(rebuilt).update(saved)
     np.testing.assert_allclose(rebuilt.mean, np.arange(5), atol=1)

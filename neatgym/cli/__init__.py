@@ -43,9 +43,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     sys.path.append("")
     try:
         # Only now, so that --help doesn't wait for numba.
-        from neatgym.cli import progress
+        from neatgym.cli import notices
 
-        with progress.announcing_compilation():
+        with notices.announcing_compilation():
             pkgutil.resolve_name(f"neatgym.cli.{_COMMANDS[arguments.pop('command')]}")(**arguments)
     except NeatgymError as error:
         print(f"neatgym: {error}", file=sys.stderr)

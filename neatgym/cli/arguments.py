@@ -56,10 +56,19 @@ def parser() -> argparse.ArgumentParser:
     add_set(train, "any setting, such as episodes=3 or env.length=0.5")
 
     resume = command(
-        "resume", "go on with a run that was stopped", "generations", "minutes", "workers", "cluster"
+        "resume",
+        "go on with a run that was stopped",
+        "population",
+        "generations",
+        "minutes",
+        "workers",
+        "cluster",
     )
     resume.add_argument("run", metavar="RUN", help="the run's folder")
-    add_set(resume, "a setting that may change, such as stop_when_solved=false")
+    add_set(resume, "a limit, or a strategy's option, such as weights.mutate=0.5")
+    for sub in (train, resume):
+        sub.add_argument("--watch", action="store_true", help="show the champion so far in a window")
+        sub.add_argument("--quiet", dest="progress", action="store_false", help="show no progress")
 
     for sub in (
         command("eval", "score a policy", "workers"),

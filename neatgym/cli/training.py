@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import neatgym
+from neatgym.cli.notices import ResumeHint
 from neatgym.cli.options import Assignments, claimed_folder, command_tail, settings_from
-from neatgym.cli.progress import Progress
 from neatgym.cli.scoring import counted, described
 from neatgym.core.errors import NeatgymError
 from neatgym.runs.results import Result
@@ -26,16 +26,17 @@ def train(
     if task is None and config is None:
         raise NeatgymError("name a task, as in `neatgym train cartpole`; `neatgym list` shows them")
     settings = settings_from(flags, assignments)
-    with claimed_folder(task or "run", out) as folder, Progress(plugins) as progress:
-        result = neatgym.train(task, out=folder, config=config, plugins=[*plugins, progress], **settings)
+    with claimed_folder(task or "run", out) as folder:
+        result = neatgym.train(
+            task, out=folder, config=config, plugins=[*plugins, ResumeHint(plugins)], **settings
+        )
     _print_result(result, plugins, as_json)
 
 
 def resume(
     run: str, plugins: Sequence[str] = (), assignments: Assignments = (), as_json: bool = False, **flags: Any
 ) -> None:
-    with Progress(plugins) as progress:
-        result = neatgym.resume(run, plugins=[*plugins, progress], **settings_from(flags, assignments))
+    result = neatgym.resume(run, plugins=[*plugins, ResumeHint(plugins)], **settings_from(flags, assignments))
     _print_result(result, plugins, as_json)
 
 

@@ -68,7 +68,9 @@ def compare(
     limits = {name: settings[name] for name in settings.keys() & {*_UNTIMED, *_TINY}}
     validated(Settings, {"task": "", "seed": span.seed, **limits})
     trainers: dict[str, _Trainer] = {
-        label: functools.partial(train, task, plugins=loaded, seed=span.seed, **settings, **strategies)
+        label: functools.partial(
+            train, task, progress=False, plugins=loaded, seed=span.seed, **settings, **strategies
+        )
         for label, strategies in asked.items()
     }
     folder = None if out is None else Path(out)
@@ -99,7 +101,7 @@ def _rehearsed(trainers: dict[str, _Trainer]) -> Comparison:
         except NeatgymError as error:
             comparison.refused[label] = str(error)
         else:
-            comparison.task = result.settings.task
+            comparison.task = result.settings.model_dump()["task"]
             comparison.rows.append(Standing(label, {seam: getattr(result.settings, seam) for seam in _SEAMS}))
     if not comparison.rows:
         raise NeatgymError("; ".join(dict.fromkeys(comparison.refused.values())))

@@ -11,7 +11,7 @@ import numpy as np
 
 from neatgym.core.estimates import CONFIDENCE, Estimate, margin, mean_of, rate_of
 from neatgym.core.files import write_text
-from neatgym.output.showing.charts import Series, line_chart
+from neatgym.output.showing.charts import Series, escaped, line_chart
 
 _COSTS = ("evaluations", "steps", "seconds")
 _CURVE_POINTS = 200
@@ -82,18 +82,29 @@ class Comparison:
         folder = self.folder and str(self.folder)
         return {"task": self.task, "rows": rows, "refused": self.refused, "folder": folder}
 
-    def __str__(self) -> str:
+    def _repr_html_(self) -> str:
+        head, *body = ("".join(f"<td>{escaped(cell)}</td>" for cell in row) for row in self._table())
+        rows = "".join(f"<tr>{row}</tr>" for row in (head.replace("td>", "th>"), *body))
+        notes = "".join(f"<p>{escaped(note)}</p>" for note in self._notes())
+        return f"<table>{rows}</table>{notes}<div>{self.chart()}</div>"
+
+    def _table(self) -> list[list[str]]:
         success = ("solved", "success") * all(row.has_goal for row in self.rows)
-        cells = [
+        return [
             ["combination", *success, *_COSTS, "test score"],
             *(_cells(row, bool(success)) for row in self.rows),
         ]
+
+    def _notes(self) -> list[str]:
+        notes = [f"Means over the seeds, with {CONFIDENCE:.0%} confidence intervals."]
+        notes += [note for row in self.rows for note in _notes(row)]
+        return notes + [f"{label} was refused: {reason}" for label, reason in self.refused.items()]
+
+    def __str__(self) -> str:
+        cells = self._table()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        lines += ["", f"Means over the seeds, with {CONFIDENCE:.0%} confidence intervals."]
-        lines += [note for row in self.rows for note in _notes(row)]
-        lines += [f"{label} was refused: {reason}" for label, reason in self.refused.items()]
-        return "\n".join(map(printable, lines))
+        return "\n".join(map(printable, [*lines, "", *self._notes()]))
 
     def chart(self) -> str:
         """The learning curves as SVG. They show returns, which mean the same under every fitness."""

@@ -18,3 +18,12 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> str:
 
 def not_finite(what: str, value: object) -> NeatgymError:
     return NeatgymError(f"{what} is {value}; it must be finite (not NaN or inf)")
+
+
+MIGRATION = "If you come from neat-python, docs/from-neat-python.md shows what to write here"
+
+
+def refuse_neat_python(*given: object) -> None:
+    for one in given:
+        if type(one).__module__.partition(".")[0] == "neat":
+            raise NeatgymError(f"neatgym can't use neat-python's {type(one).__name__}. {MIGRATION}")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from neatgym.core.errors import NeatgymError
+from neatgym.core.errors import MIGRATION, NeatgymError
 
 
 class InUseError(NeatgymError):
@@ -20,7 +20,12 @@ def read_text(path: Path, most_bytes: int) -> str:
         return path.read_text("utf-8-sig")
     except OSError as error:
         raise NeatgymError(f"can't read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        # neat-python's winners are pickles, and its checkpoints gzipped ones.
+        if error.object.startswith((b"\x80", b"\x1f\x8b")):
+            raise NeatgymError(
+                f"{path} is a pickle or an archive, which neatgym never loads. {MIGRATION}"
+            ) from None
         raise NeatgymError(f"{path} is not UTF-8 text") from None
 
 

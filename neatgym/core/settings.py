@@ -82,6 +82,9 @@ class EvolutionSettings(Model):
     weights: dict[str, Any] | None = {"name": "neat"}
     """None, as is the selection, under a search that has no such part."""
     mutations: list[str] = ["neat"]
+    input_offset: list[float] | None = None
+    input_scale: list[Positive] | None = None
+    progress: bool = Field(False, exclude=True)
 
 
 class Settings(EvolutionSettings):
@@ -91,7 +94,10 @@ class Settings(EvolutionSettings):
     start_from: str | None = None
     generations: Count | None = None
     minutes: Positive | None = None
+    target: float | None = None
     stop_when_solved: bool = True
+    progress: bool = Field(True, exclude=True)
+    watch: bool = Field(False, exclude=True)
     episodes: _Episodes | None = None
     racing: bool = True
     deterministic: bool = False
@@ -103,8 +109,6 @@ class Settings(EvolutionSettings):
     final_share: Annotated[float, Field(ge=0, lt=1)] = 0.15
     per_row: bool = False
     nearness: Positive | None = None
-    input_offset: list[float] | None = None
-    input_scale: list[Positive] | None = None
     route: Literal["auto", "plain"] = "auto"
     tree_megabytes: Annotated[float, Field(gt=0, le=1e6)] = 800.0
     workers: Annotated[int, Field(ge=1, le=1024)] | None = None

@@ -79,6 +79,6 @@ def _play_in_time(runner: Runner, players: list[Networks], starts: list[Start], 
 
 def _play(runner: Runner, networks: Networks, starts: list[Start], fresh: bool) -> Numbers:
     try:
-        return runner.play(networks, starts, fresh=fresh).episodes
+        return runner.play(networks, starts, fresh=fresh, held_out=fresh).episodes
     except OutOfTime as cut:
         return cut.episodes

@@ -1,10 +1,9 @@
 """What every kind of strategy shares: typed options, the run that it serves, and saved state."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from gymnasium.spaces import Box
 from pydantic import PrivateAttr
 
 from neatgym.core.settings import EvolutionSettings, Model
@@ -15,6 +14,7 @@ from neatgym.networks.activation import Plasticity
 from neatgym.networks.interface import Interface
 from neatgym.networks.policy import Policy
 from neatgym.networks.policy_file import Origin
+from neatgym.networks.ports import Ports
 from neatgym.rollouts.recorders import Recorder
 from neatgym.rollouts.runner import Runner
 
@@ -25,9 +25,19 @@ class Setup(NamedTuple):
     settings: EvolutionSettings
     layout: Layout
     interface: Interface | None = None
+    """There is none under `Evolution`: see `made_interface`."""
     runner: Runner | None = None
     """What plays the episodes. There is none under `Evolution`, where the caller scores the networks."""
     origin: Origin = Origin()
+    ports: Ports | None = None
+    """The inputs and outputs, where there is no env."""
+    make_interface: Callable[[], Interface] | None = None
+
+    def made_interface(self) -> Interface:
+        if self.interface is not None:
+            return self.interface
+        assert self.make_interface is not None
+        return self.make_interface()
 
     def policy(
         self,
@@ -37,13 +47,9 @@ class Setup(NamedTuple):
         scaling: np.ndarray | None = None,
     ) -> Policy:
         """One of the run's genomes, ready to act and to be saved."""
-        layout = self.layout
-        interface = self.interface or (
-            Interface(Box(-np.inf, np.inf, (layout.inputs,)), Box(-1, 1, (layout.outputs,)))
-            if layout.neurons.within_one
-            else Interface.raw(layout.inputs, layout.outputs)
+        return Policy(
+            genome, self.layout, self.made_interface().scaled(scaling), plasticity, formula, self.origin
         )
-        return Policy(genome, layout, interface.scaled(scaling), plasticity, formula, self.origin)
 
     @property
     def has_task(self) -> bool:

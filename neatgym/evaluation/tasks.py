@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from neatgym.core.errors import NeatgymError
+from neatgym.rollouts.function import ScoreFunction
 from neatgym.rollouts.runner import Ground
 from neatgym.rollouts.table import Table
 from neatgym.rollouts.wrappers import REGISTERED_RETURN
@@ -40,7 +41,7 @@ SolvedTest = Callable[[Trial], bool]
 
 @dataclass(frozen=True)
 class Task:
-    """Give it either `env` or `table`."""
+    """Give it either `env` or `table`. `evolve` makes one with a `function`."""
 
     env: str | Callable[..., gymnasium.Env] | None = None
     table: Table | None = None
@@ -50,15 +51,16 @@ class Task:
     """By default, whether the mean return reaches the env's `reward_threshold`."""
     final_env: str | None = None
     """The env in which the champion is chosen and reported, when `env` is only a cheap model of it."""
+    function: ScoreFunction | None = None
 
     def __post_init__(self) -> None:
-        if (self.env is None) == (self.table is None):
+        if sum(ground is not None for ground in (self.env, self.table, self.function)) != 1:
             raise NeatgymError("a Task needs either an env or a table")
 
     @property
     def ground(self) -> Ground:
         """What the search plays."""
-        ground = self.table or self.env
+        ground = self.table or self.function or self.env
         assert ground is not None
         return ground
 
@@ -68,14 +70,17 @@ class Task:
         return self.final_env or self.ground
 
 
-def reaches(threshold: float, deterministic: bool, limit: int | None = None) -> SolvedTest:
+def reaches(
+    threshold: float, deterministic: bool, limit: int | None = None, registered: bool = True
+) -> SolvedTest:
     """Solved when the mean return on fresh seeds is above `threshold` by a margin that makes it hold.
 
-    `limit` is the time limit for which the threshold was set, if the run has another.
+    `limit` is the time limit for which the threshold was set, if the run has another. A threshold that isn't
+    the `registered` one is held against the rewards as the run sees them.
     """
 
     def earned(episodes: Mapping[str, np.ndarray]) -> np.ndarray:
-        return episodes.get(REGISTERED_RETURN, episodes["return"])
+        return episodes.get(REGISTERED_RETURN, episodes["return"]) if registered else episodes["return"]
 
     def solved(trial: Trial) -> bool:
         # Episodes under another limit say nothing, unless only what came within this one was counted.

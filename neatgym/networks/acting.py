@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neatgym.core.jit import kernel, subkernel
+from neatgym.core.jit import entry_point, kernel, subkernel
 from neatgym.networks.activation import Network, Phenotypes, activate, learn, network_at
 
 REAL, WHOLE, SIGN, BEST, RAW = range(5)
@@ -115,9 +115,17 @@ def _stretch(output: float, head: np.record) -> float:
     return output / math.sqrt(1.000001 - output * output)
 
 
+_starters: dict[np.dtype, Callable[..., Iterator[bool]]] = {}
+
+
 def decider(phenotypes: Phenotypes, acting: np.ndarray, codec: Codec, buffers: Buffers) -> Callable[[], bool]:
     """Each call has the network `acting[0]` fill the action, and tells whether the observation was finite."""
-    decide = functools.partial(next, _decisions(phenotypes, acting, codec, buffers))
+    # Finding the arguments' types takes ten times as long as the rest, and only the observation's varies.
+    if (start := _starters.get(buffers.observation.dtype)) is None:
+        start = _starters[buffers.observation.dtype] = entry_point(
+            _decisions, phenotypes, acting, codec, buffers
+        )
+    decide = functools.partial(next, start(phenotypes, acting, codec, buffers))
     # The kernel holds no reference to its arrays.
     vars(decide)["arrays"] = phenotypes, acting, codec, buffers
     return decide
@@ -133,6 +141,18 @@ def _decisions(phenotypes: Phenotypes, acting: np.ndarray, codec: Codec, buffers
 @subkernel
 def _decide(phenotypes: Phenotypes, acting: np.ndarray, codec: Codec, buffers: Buffers) -> bool:
     return act(network_at(phenotypes, acting[0]), codec, buffers.observation, buffers.mask, buffers.action)
+
+
+@kernel
+def act_rows(
+    phenotypes: Phenotypes, codec: Codec, rows: np.ndarray, mask: np.ndarray, actions: np.ndarray
+) -> None:
+    for index in range(len(actions)):
+        network = network_at(phenotypes, index)
+        for row in range(len(rows)):
+            for unit in range(len(network.values)):
+                network.values[unit] = 0.0
+            act(network, codec, rows[row], mask, actions[index, row])
 
 
 @kernel

@@ -12,7 +12,7 @@ from neatgym.networks.expression import express
 
 
 class Networks:
-    """What `Evolution.ask` returns: one network for each genome."""
+    """One network for each genome."""
 
     def __init__(
         self,
@@ -22,7 +22,7 @@ class Networks:
         scaling: np.ndarray | None = None,
     ) -> None:
         self.inputs, self.outputs = layout.inputs, layout.outputs
-        self.genomes, self.plasticity, self.scaling = genomes, plasticity, scaling
+        self.genomes, self.layout, self.plasticity, self.scaling = genomes, layout, plasticity, scaling
         self.phenotypes = express(genomes, layout, plasticity)
         self._running: Phenotypes | None = None
 

@@ -68,6 +68,17 @@ class Interface:
         self.outputs = self._scores // self.rows
         self.offset, self.scale = np.zeros(self.inputs), np.ones(self.inputs)
         self.nearness = np.zeros(self.inputs)
+        self.input_names: list[str] | None = None
+        self.output_names: list[str] | None = None
+
+    def name(self, inputs: list[str] | None, outputs: list[str] | None) -> None:
+        """For the pictures. The two classes that one output decides between may both be named."""
+        if outputs and len(outputs) == 2 and self.outputs == 1 == len(self.switches):
+            outputs = [f"{outputs[1]}, or else {outputs[0]}"]
+        for role, names, count in (("inputs", inputs, self.inputs), ("outputs", outputs, self.outputs)):
+            if names is not None and len(names) != count:
+                raise NeatgymError(f"there are {len(names)} names for {count} {role}")
+        self.input_names, self.output_names = inputs, outputs
 
     @staticmethod
     def raw(inputs: int, outputs: int) -> "Interface":

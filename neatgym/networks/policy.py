@@ -2,12 +2,17 @@
 
 import functools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from neatgym.core.errors import NeatgymError
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import ArrayLike
+
+from neatgym.core.display import Displayable
+from neatgym.core.errors import NeatgymError, refuse_neat_python
 from neatgym.genomes import functions
 from neatgym.genomes.genomes import Genomes
 from neatgym.genomes.layout import Layout
@@ -16,14 +21,16 @@ from neatgym.networks.activation import Phenotypes, Plasticity
 from neatgym.networks.actor import Actor
 from neatgym.networks.batch import fresh_copy
 from neatgym.networks.expression import express
+from neatgym.networks.genes import gene_lines
 from neatgym.networks.interface import Interface
 from neatgym.networks.policy_file import Origin
+from neatgym.networks.single import Network, actions_for, checked_rows, members, network_of
 
 CHAMPION = "champion.json"
 
 
 @dataclass(eq=False, repr=False)
-class Policy:
+class Policy(Displayable):
     genome: Genomes
     layout: Layout
     interface: Interface
@@ -36,8 +43,41 @@ class Policy:
         """The action for `observation`, within `info["action_mask"]` if there is one."""
         return self._actor.act(observation, info)
 
+    def predict(self, observations: Any) -> np.ndarray:
+        """The action for each of many observations, each from a clean state."""
+        interface, width = self.interface, self.interface.rows * self.interface.inputs
+        if isinstance(interface.observation_space, Box):
+            shape = interface.observation_space.shape
+            if np.shape(observations)[1:] != shape:
+                raise NeatgymError(
+                    f"predict takes rows of the shape {shape}, not the shape {np.shape(observations)}"
+                )
+            rows = np.reshape(observations, (-1, width))
+        else:
+            rows = np.empty((len(observations), width))
+            for row, observation in zip(rows, observations, strict=True):
+                interface.observer(row)(observation)
+        # Rounded as `act` does.
+        rows = checked_rows(rows, width).astype(np.float32).astype(np.float64)
+        actions = members(interface, actions_for(fresh_copy(self.phenotypes), interface, rows)[0])
+        return actions.astype(interface.action_space.dtype or object)
+
+    @functools.cached_property
+    def activate(self) -> Callable[[ArrayLike], Any]:
+        """As `Network.activate`, so a score function can be given a policy.
+
+        Its memory is apart from `act`'s.
+        """
+        return self._network.activate
+
+    def genes(self) -> str:
+        """A line for each node and each link."""
+        return "\n".join(gene_lines(self.genome, self.layout, self.interface))
+
     def reset(self) -> None:
         """Call this between episodes: a recurrent or plastic network has memory."""
+        if "_network" in vars(self):
+            self._network.reset()
         running = self._actor.phenotypes
         running.values[:] = 0
         running.synapses[:] = self.phenotypes.synapses
@@ -80,6 +120,13 @@ class Policy:
         """The same network with memory of its own, as at the start of an episode."""
         return replace(self)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("activate", "_network")}
+
+    @functools.cached_property
+    def _network(self) -> Network:
+        return network_of(self)
+
     @functools.cached_property
     def _actor(self) -> Actor:
         return Actor(fresh_copy(self.phenotypes), self.interface)
@@ -106,5 +153,8 @@ def load_policy(
     return Policy(*policy_file.read(document, file))
 
 
-def as_policy(policy: Policy | str | os.PathLike[str], plugins: Iterable[object] = ()) -> Policy:
+def as_policy(policy: Policy | Network | str | os.PathLike[str], plugins: Iterable[object] = ()) -> Policy:
+    refuse_neat_python(policy)
+    if isinstance(policy, Network):
+        return policy.policy
     return policy if isinstance(policy, Policy) else load_policy(policy, plugins=plugins)

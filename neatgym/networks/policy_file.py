@@ -79,6 +79,8 @@ class _Saved(Model):
     formula: str | None
     observation_space: dict[str, Any]
     action_space: dict[str, Any]
+    input_names: list[str] | None = None
+    output_names: list[str] | None = None
     per_row: bool
     nearness: list[_Nearness] | _Nearness
     input_offset: list[float] | float
@@ -108,6 +110,8 @@ def write(policy: Parts, path: Path) -> None:
         "formula": policy.formula,
         "observation_space": spaces.to_json(interface.observation_space),
         "action_space": spaces.to_json(interface.action_space),
+        "input_names": interface.input_names,
+        "output_names": interface.output_names,
         "per_row": interface.per_row,
         "nearness": _shortened(interface.nearness),
         "input_offset": _shortened(interface.offset),
@@ -198,6 +202,7 @@ def _restored(saved: _Saved) -> Parts:
         for numbers in (saved.nearness, saved.input_offset, saved.input_scale)
     )
     interface.rescale(offset, scale)
+    interface.name(saved.input_names, saved.output_names)
     interface.nearness = np.reshape(nearness, interface.inputs)
     layout = Layout.of(interface.input_shape, interface.outputs, saved.modules)._replace(
         first_split=saved.first_split,

@@ -1,11 +1,13 @@
 """The back ends, fastest first. Each is a function that makes one, or gives None where it doesn't serve."""
 
+import functools
 import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from neatgym.core.errors import NeatgymError
 from neatgym.networks.interface import Interface
+from neatgym.rollouts.function import FunctionBackend, ScoreFunction
 from neatgym.rollouts.fused import FusedBackend
 from neatgym.rollouts.instances import Instances
 from neatgym.rollouts.jobs import Backend
@@ -16,7 +18,7 @@ from neatgym.rollouts.tree import TreeBackend
 from neatgym.rollouts.workers import Recipe
 from neatgym.rollouts.wrappers import offers
 
-Source = Instances | Table
+Source = Instances | Table | ScoreFunction
 
 
 class Wishes(NamedTuple):
@@ -43,12 +45,11 @@ def _table(source: Source, interface: Interface, wishes: Wishes) -> Backend | No
 
 
 def _cluster(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
-    if not isinstance(source, Instances) or wishes.cluster is None:
+    if wishes.cluster is None:
         return None
     from neatgym.rollouts.cluster import ClusterBackend
 
-    recipe = Recipe(choose, source.maker, source.traits, interface, Wishes(1, wishes.plain))
-    return ClusterBackend(recipe, wishes.cluster)
+    return ClusterBackend(_recipe(source, interface, Wishes(1, wishes.plain)), wishes.cluster)
 
 
 def _fused(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
@@ -70,12 +71,23 @@ def _tree(source: Source, interface: Interface, wishes: Wishes) -> Backend | Non
 
 
 def _processes(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
-    if not isinstance(source, Instances) or (count := wishes.workers or cores()) == 1:
+    """A score function gets no workers unasked: it often draws, or keeps counts, in the user's own process."""
+    unasked, alone = wishes.workers is None, Wishes(1, plain=True)
+    if (count := wishes.workers or cores()) == 1 or (
+        unasked and not (isinstance(source, Instances) and source.may_be_copied)
+    ):
         return None
-    if wishes.workers is None and not source.may_be_copied:
-        return None
-    recipe = Recipe(choose, source.maker, source.traits, interface, Wishes(1, plain=True))
-    return ProcessBackend(PlainBackend(source, interface), recipe, count, wishes.workers is None)
+    return ProcessBackend(choose(source, interface, alone), _recipe(source, interface, alone), count, unasked)
+
+
+def _function(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
+    return FunctionBackend(source, interface) if isinstance(source, ScoreFunction) else None
+
+
+def _recipe(source: Source, interface: Interface, wishes: Wishes) -> Recipe:
+    if isinstance(source, Instances):
+        return Recipe(choose, functools.partial(Instances, source.maker, source.traits), interface, wishes)
+    return Recipe(choose, lambda: source, interface, wishes)
 
 
 def _plain(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
@@ -88,6 +100,7 @@ BACK_ENDS: list[Callable[[Source, Interface, Wishes], Backend | None]] = [
     _fused,
     _tree,
     _processes,
+    _function,
     _plain,
 ]
 

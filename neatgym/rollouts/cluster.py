@@ -32,7 +32,7 @@ _SECONDS_BETWEEN_ROLL_CALLS = 1
 class ClusterBackend:
     """Each worker thread plays its shares on the fused route or on the plain one."""
 
-    route = "cluster"
+    route, progress = "cluster", 0.0
 
     def __init__(self, recipe: Recipe, address: str) -> None:
         self._token, self._recipe = uuid.uuid4().hex, recipe.packed()
@@ -72,6 +72,7 @@ class ClusterBackend:
             done, waiting = concurrent.futures.wait(
                 futures, _SECONDS_BETWEEN_ROLL_CALLS, concurrent.futures.FIRST_EXCEPTION
             )
+            self.progress = len(done) / len(futures)
             for future in done:
                 future.result()
             if not waiting:
@@ -137,7 +138,9 @@ def _play(token: str, recipe: bytes, jobs: Jobs) -> Outcome:
         if not (station := stations.get(None) or stations.get(thread)):
             station = Station(recipe)
             stations[
-                thread if stations or station.instances.independent(station.recipe.interface) else None
+                thread
+                if stations or (station.instances and station.instances.independent(station.recipe.interface))
+                else None
             ] = station
     return station.run(jobs)
 

@@ -76,7 +76,7 @@ class FusedBackend:
         self._closed = threading.Event()
         self._workspaces = threading.local()
         self._loop: Callable[..., int] | None = None
-        self._steps_a_call = 1000
+        self._steps_a_call, self._numbers = 1000, np.full((1, 2), np.nan)
         self._no_tape = Steps.room(0, interface.buffers())
 
     def run(self, jobs: Jobs) -> Outcome:
@@ -91,6 +91,7 @@ class FusedBackend:
         limit, (most, patience) = jobs.max_steps or instance.limit, jobs.cutoff or (None, None)
         rules = min(limit, most or limit), patience or 0, self._interface.codec(jobs.scaling)
         batch = _Batch(constants, *resets, jobs.start_of, *rules, indices, numbers)
+        self._numbers = numbers
         recording = Recording(jobs.recorders, jobs.phenotypes)
         self._spread(_typed(step), jobs, batch, recording)
         if jobs.recorders and not recording.needs_steps:
@@ -100,6 +101,10 @@ class FusedBackend:
         if jobs.cutoff:
             columns[CUT] = (1 - numbers[:, 2]) * (numbers[:, 1] < limit)
         return Outcome(columns | {"return": numbers[:, 0], "steps": numbers[:, 1]}, recording.records)
+
+    @property
+    def progress(self) -> float:
+        return float(np.isfinite(self._numbers[:, 1]).mean())
 
     def _reset_all(self, jobs: Jobs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The state, the observation and the mask of each start."""

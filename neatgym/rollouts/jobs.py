@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from neatgym.networks.activation import Phenotypes
+from neatgym.genomes.genomes import Genomes
+from neatgym.genomes.layout import Layout
+from neatgym.networks.activation import Phenotypes, Plasticity
 from neatgym.rollouts.recorders import Recorder
 
 Numbers = dict[str, np.ndarray]
@@ -34,6 +36,16 @@ CUT = "_cut"
 """Among an episode's numbers, under a `Cutoff`: 1 if that ended it."""
 
 
+class Lineage(NamedTuple):
+    """The genomes that jobs' networks were made from."""
+
+    genomes: Genomes
+    layout: Layout
+    plasticity: Plasticity | None
+    indices: np.ndarray
+    """Each job's genome."""
+
+
 class Jobs(NamedTuple):
     """Network j plays one episode from `starts[start_of[j]]`. The back end may change the networks' state."""
 
@@ -50,6 +62,10 @@ class Jobs(NamedTuple):
     cutoff: Cutoff | None = None
     scaling: np.ndarray | None = None
     """Rows of each input's offset and scale, in place of the interface's."""
+    held_out: bool = False
+    """Whether to play a table's held-out rows, if it has any."""
+    lineage: Lineage | None = None
+    """Only for a score function, which may want to save the network that it is given."""
 
 
 class Outcome(NamedTuple):
@@ -61,6 +77,10 @@ class Outcome(NamedTuple):
 
 class Backend(Protocol):
     route: str
+
+    @property
+    def progress(self) -> float:
+        """The share of the current jobs that is done. Another thread reads it."""
 
     def run(self, jobs: Jobs) -> Outcome: ...
 

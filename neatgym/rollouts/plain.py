@@ -11,7 +11,7 @@ from neatgym.rollouts.recorders import Recording, Tape
 
 
 class PlainBackend:
-    route = "plain"
+    route, progress = "plain", 0.0
 
     def __init__(self, instances: Instances, interface: Interface) -> None:
         self._instances, self._interface = instances, interface
@@ -26,6 +26,7 @@ class PlainBackend:
             if clock.now() >= jobs.deadline:
                 break
             results[job] = self._play(job, jobs, actor, recording)
+            self.progress = (job + 1) / len(results)
         return Outcome(as_columns(results), recording.records)
 
     def _play(self, job: int, jobs: Jobs, actor: Actor, recording: Recording) -> dict[str, float]:

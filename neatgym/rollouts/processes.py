@@ -37,8 +37,6 @@ class ProcessBackend:
     The results don't depend on who plays which.
     """
 
-    route = "plain"
-
     def __init__(self, own: Backend, recipe: Recipe, count: int, unasked: bool) -> None:
         """`count` includes this process. `unasked` workers start once they would gain, and may fail to."""
         self._own, self._recipe, self._wanted, self._unasked = own, recipe, count - 1, unasked
@@ -47,18 +45,18 @@ class ProcessBackend:
         self._board: Any = [0] * (_BEGUN + self._wanted)
         self._board_file: Path | None = None
         self._marks: dict[Connection, int] = {}
-        self._seconds = 0.0
+        self._seconds, self._ends, self.route = 0.0, [0, 1], own.route
         if not unasked:
             recipe.packed()
 
     def run(self, jobs: Jobs) -> Outcome:
         count = len(jobs.start_of)
-        # Finer than for a cluster, since a share costs no message.
         ends, outcomes, playing = (
-            cuts(count, 2 * (self._wanted + 1)),
+            _shares(count, self._wanted + 1),
             dict[int, Outcome](),
             list[Connection](),
         )
+        self._ends = ends
         self._start_if_due(count)
         self._board[_NEXT_SHARE], message = 0, b""
         while (index := _claim(self._board)) < len(ends) - 1:
@@ -77,6 +75,11 @@ class ProcessBackend:
                 playing.remove(worker)
                 outcomes |= self._answer(worker)
         return together([outcomes[index] for index in range(len(ends) - 1)])
+
+    @property
+    def progress(self) -> float:
+        ends = self._ends
+        return ends[min(max(0, self._board[_NEXT_SHARE] - 1 - len(self._ready)), len(ends) - 1)] / ends[-1]
 
     def close(self) -> None:
         """The workers drop their episodes and close their envs. One that hangs is killed."""
@@ -170,6 +173,11 @@ class ProcessBackend:
             raise NeatgymError(f"a worker process died, with the exit code {process.exitcode}") from None
 
 
+def _shares(count: int, processes: int) -> list[int]:
+    """Finer than for a cluster, since a share costs no message, and a late worker should find some left."""
+    return cuts(count, 2 * processes)
+
+
 def _mapped(path: Path) -> Any:
     with path.open("r+b") as file:
         return memoryview(mmap.mmap(file.fileno(), 0)).cast("q")
@@ -191,7 +199,8 @@ def _work(recipe: bytes, parent: Connection, board_file: Path, mark: int, parent
     try:
         if not board[_STOP]:
             with contextlib.closing(Station(recipe)) as station:
-                station.instances.check_same()
+                if station.instances is not None:
+                    station.instances.check_same()
                 _serve(station, parent, board)
     except BaseException as error:
         # The parent may be gone.

@@ -12,15 +12,17 @@ from neatgym.core.errors import NeatgymError
 from neatgym.networks import batch, spaces
 from neatgym.networks.batch import Networks
 from neatgym.networks.interface import Interface
+from neatgym.networks.ports import Ports
 from neatgym.rollouts import backends
 from neatgym.rollouts.backends import Source, Wishes
 from neatgym.rollouts.environments import EnvMaker, Maker
+from neatgym.rollouts.function import ScoreFunction
 from neatgym.rollouts.instances import BRIEF_PROBE_STEPS, PROBE_STEPS, Instances
-from neatgym.rollouts.jobs import Backend, Cutoff, Jobs, Numbers, Records, Start, each, joined
+from neatgym.rollouts.jobs import Backend, Cutoff, Jobs, Lineage, Numbers, Records, Start, each, joined
 from neatgym.rollouts.recorders import Recorder
 from neatgym.rollouts.table import Table
 
-Ground = str | EnvMaker | Table
+Ground = str | EnvMaker | Table | ScoreFunction
 # Each job has a copy of its network, so many episodes are played a batch at a time.
 _GENES_A_BATCH = 4_000_000
 _JOBS_A_BATCH = 20_000
@@ -56,13 +58,20 @@ class Runner:
         self._source: Source
         self.observation_space: gymnasium.Space
         self.action_space: gymnasium.Space
-        if isinstance(ground, Table):
+        self.ports: Ports | None = None
+        """Of a table or a score function, which has no env."""
+        if isinstance(ground, Table | ScoreFunction):
             if keywords:
+                kind = "table" if isinstance(ground, Table) else "function"
                 raise NeatgymError(
-                    f"this task is a table, so it takes no env settings: {', '.join(keywords)}"
+                    f"this task is a {kind}, so it takes no env settings: {', '.join(keywords)}"
                 )
-            self._source, self.action_space = ground, ground.output_space
-            self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, ground.rows.shape[1:])
+            self._source, self.ports = ground, ground.ports
+            self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (self.ports.inputs,))
+            outputs = self.ports.outputs
+            self.action_space = (
+                gymnasium.spaces.Box(-1, 1, (outputs,)) if isinstance(outputs, int) else outputs
+            )
             return
         self._source = self.instances = Instances(Maker.of(ground, keywords))
         env = self.instances.current.env
@@ -99,6 +108,7 @@ class Runner:
         recorders: Mapping[str, Recorder] = MappingProxyType({}),
         fresh: bool = False,
         cutoff: Cutoff | None = None,
+        held_out: bool = False,
     ) -> Rollouts:
         """Each network, or `only` those, plays from every start. See `Jobs` for the rest."""
         assert self.backend is not None
@@ -113,21 +123,24 @@ class Runner:
                 batch.fresh_copy(phenotypes) if whole else batch.take(phenotypes, chosen.repeat(len(some)))
             )
             start_of, limit = np.arange(len(chosen) * len(some)) % len(some), max_steps or self.max_steps
-            parts.append(
-                self._run(
-                    Jobs(
-                        copies,
-                        some,
-                        start_of,
-                        limit,
-                        recorders,
-                        fresh,
-                        self.deadline,
-                        cutoff,
-                        networks.scaling,
-                    )
-                )
+            jobs = Jobs(
+                copies,
+                some,
+                start_of,
+                limit,
+                recorders,
+                fresh,
+                self.deadline,
+                cutoff,
+                networks.scaling,
+                held_out,
             )
+            if isinstance(self._source, ScoreFunction):
+                indices = chosen.repeat(len(some))
+                jobs = jobs._replace(
+                    lineage=Lineage(networks.genomes, networks.layout, networks.plasticity, indices)
+                )
+            parts.append(self._run(jobs))
         played = Rollouts(*(joined(list(columns), axis=1) for columns in zip(*parts, strict=True)))
         if math.isnan(steps := played.episodes["steps"].sum()):
             self.steps += int(np.nansum(played.episodes["steps"]))

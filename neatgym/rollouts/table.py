@@ -1,6 +1,7 @@
 """A data set in place of an environment: an episode is one pass over its rows."""
 
-from collections.abc import Callable, Mapping
+import inspect
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import gymnasium
@@ -10,6 +11,8 @@ from neatgym.core.errors import NeatgymError
 from neatgym.networks.acting import decode_rows
 from neatgym.networks.batch import activate_rows
 from neatgym.networks.interface import Interface
+from neatgym.networks.ports import Ports
+from neatgym.networks.single import members
 from neatgym.rollouts.jobs import Jobs, Outcome
 from neatgym.rollouts.recorders import Recording, Steps
 
@@ -20,9 +23,17 @@ class Table:
 
     rows: np.ndarray
     """(rows, inputs)"""
-    output_space: gymnasium.spaces.Box
-    judge: Callable[[np.ndarray], Mapping[str, np.ndarray]]
-    """From outputs, shaped (genomes, rows, outputs), to "return" and any other number a genome."""
+    output_space: gymnasium.Space
+    judge: Callable[..., Mapping[str, np.ndarray]]
+    """From outputs, shaped (genomes, rows) and then as the space is, to "return" and any other number a
+    genome.
+
+    If it has a parameter `raw`, that gets the neurons' own outputs, shaped (genomes, rows, output neurons).
+    """
+    held_out: "Table | None" = None
+    """Rows that the search never sees, with their own judge. The test score is theirs."""
+    input_names: Sequence[str] | None = None
+    output_names: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         try:
@@ -33,28 +44,51 @@ class Table:
             raise NeatgymError(f"a table's rows must be shaped (rows, inputs), not {rows.shape}")
         if len(bad := np.argwhere(~(np.abs(rows) <= np.finfo(np.float32).max))):
             raise NeatgymError(f"input {bad[0, 1]} of the table's row {bad[0, 0]} isn't a finite float32")
-        if not isinstance(self.output_space, gymnasium.spaces.Box):
-            raise NeatgymError(f"a table's output_space must be a Box, not {self.output_space!r}")
+        if not isinstance(self.output_space, gymnasium.Space):
+            raise NeatgymError(f"a table's output_space must be a Gymnasium space, not {self.output_space!r}")
+        if self.held_out and (self.held_out.rows.shape[1], self.held_out.output_space) != (
+            rows.shape[1],
+            self.output_space,
+        ):
+            raise NeatgymError("a table's held-out rows must have its inputs and its output space")
+        if self.input_names is not None and len(self.input_names) != rows.shape[1]:
+            raise NeatgymError(
+                f"a table of {rows.shape[1]} inputs can't have {len(self.input_names)} input_names"
+            )
         object.__setattr__(self, "rows", rows)
+
+    @property
+    def ports(self) -> Ports:
+        inputs = self.rows.shape[1] if self.input_names is None else [*self.input_names]
+        return Ports.of(inputs, self.output_space, self.output_names)
 
 
 class TableBackend:
-    route = "table"
+    route, progress = "table", 0.0
 
     def __init__(self, table: Table, interface: Interface) -> None:
         self._table, self._interface = table, interface
-        # Rounded and scaled as `Policy.act` would.
+        # Rounded as `Policy.act` would.
         self._observed = np.array(table.rows, np.float32, order="C")
         self._inputs = self._scaled(interface)
+        self._wants_raw = "raw" in inspect.signature(table.judge).parameters
+        self._held_out = table.held_out and TableBackend(table.held_out, interface)
 
     def run(self, jobs: Jobs) -> Outcome:
+        if jobs.held_out and self._held_out:
+            return self._held_out.run(jobs)
         count, rows, interface = len(jobs.start_of), len(self._inputs), self._interface
         outputs = np.empty((count, rows, interface.outputs))
         inputs = self._inputs if jobs.scaling is None else self._scaled(interface.scaled(jobs.scaling))
         activate_rows(jobs.phenotypes, inputs, True, outputs)
-        actions = np.empty((count * rows, interface.outputs))
-        decode_rows(interface.heads, outputs.reshape(actions.shape), np.ones(0, np.int8), actions)
-        judged = self._table.judge(actions.astype(self._table.output_space.dtype).reshape(outputs.shape))
+        actions = np.empty((count * rows, len(interface.heads)))
+        decode_rows(
+            interface.heads, outputs.reshape(count * rows, -1), np.ones(interface.choices, np.int8), actions
+        )
+        answers = members(interface, actions.reshape(count, rows, -1)).astype(
+            interface.action_space.dtype or object
+        )
+        judged = self._table.judge(answers, raw=outputs) if self._wants_raw else self._table.judge(answers)
         if not isinstance(judged, Mapping) or "return" not in judged:
             raise NeatgymError(f'a table\'s judge must give a dict with "return", not {judged!r:.80}')
         numbers = {name: np.asarray(values, np.float64) for name, values in judged.items()}

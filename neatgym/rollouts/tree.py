@@ -36,6 +36,7 @@ class TreeBackend:
         self._tree = Tree(interface, 1e6 * megabytes * (1 - _SNAPSHOTS_SHARE))
         self._snapshots = Snapshots(self._tree, 1e6 * megabytes * _SNAPSHOTS_SHARE)
         self._synonyms: np.ndarray | None = None
+        self._results: list[dict[str, float]] = [{}]
         self.steps_played = 0
         self.steps_emulated = 0
         """Calls of the env's `step`, those that lead from a snapshot to new ground included."""
@@ -46,6 +47,10 @@ class TreeBackend:
         batch = self._play(jobs)
         self.steps_played += int(sum(result.get("steps", 0) for result in batch.results))
         return Outcome(as_columns(batch.results), batch.recording.records)
+
+    @property
+    def progress(self) -> float:
+        return sum(map(bool, self._results)) / len(self._results)
 
     def close(self) -> None:
         self._pool.shutdown()
@@ -64,6 +69,7 @@ class TreeBackend:
             canonical = envs[0].canonical_action if offers(envs[0], "canonical_action") else None
             self._synonyms = synonyms(self._interface, canonical)
         batch = Batch(jobs, tree, self._snapshots, jobs.max_steps or instances[0].limit)
+        self._results = batch.results
         players = [Player(env, batch, self._interface, self._synonyms) for env in envs]
         futures: list[Future[None]] = []
         try:

@@ -14,17 +14,16 @@ from neatgym.core import clock
 from neatgym.core.errors import NeatgymError
 from neatgym.networks import batch
 from neatgym.networks.interface import Interface
-from neatgym.rollouts.environments import Maker
-from neatgym.rollouts.instances import Instances, Traits
+from neatgym.rollouts.instances import Instances
 from neatgym.rollouts.jobs import Backend, Jobs, Outcome, joined
 
 
 class Recipe(NamedTuple):
     """How a worker makes the back end that it plays on."""
 
-    choose: Callable[[Instances, Interface, Any], Backend]
-    maker: Maker
-    traits: Traits
+    choose: Callable[[Any, Interface, Any], Backend]
+    source: Callable[[], Any]
+    """Gives the `Instances` or the `ScoreFunction`."""
     interface: Interface
     wishes: Any
 
@@ -32,7 +31,7 @@ class Recipe(NamedTuple):
         try:
             return cloudpickle.dumps(self)
         except Exception as error:
-            raise NeatgymError(f"the environment can't be sent to workers: {error}") from error
+            raise NeatgymError(f"the environment or the score can't be sent to workers: {error}") from error
 
 
 class Station:
@@ -40,9 +39,10 @@ class Station:
 
     def __init__(self, packed_recipe: bytes) -> None:
         self.recipe: Recipe = cloudpickle.loads(packed_recipe)
-        self.instances = Instances(self.recipe.maker, self.recipe.traits)
+        source = self.recipe.source()
+        self.instances = source if isinstance(source, Instances) else None
         self._turn = threading.Lock()
-        self._backend = self.recipe.choose(self.instances, self.recipe.interface, self.recipe.wishes)
+        self._backend = self.recipe.choose(source, self.recipe.interface, self.recipe.wishes)
 
     def run(self, jobs: Jobs) -> Outcome:
         """Jobs as `for_sending` gave them."""
@@ -53,7 +53,8 @@ class Station:
 
     def close(self) -> None:
         self._backend.close()
-        self.instances.close()
+        if self.instances is not None:
+            self.instances.close()
 
 
 def for_sending(jobs: Jobs) -> Jobs:
@@ -73,8 +74,12 @@ def cuts(count: int, workers: int) -> list[int]:
 def share(jobs: Jobs, first: int, end: int) -> Jobs:
     used, start_of = np.unique(jobs.start_of[first:end], return_inverse=True)
     phenotypes = batch.take(jobs.phenotypes, np.arange(first, end))
+    lineage = jobs.lineage and jobs.lineage._replace(indices=jobs.lineage.indices[first:end])
     return jobs._replace(
-        phenotypes=phenotypes, starts=[jobs.starts[index] for index in used], start_of=start_of
+        lineage=lineage,
+        phenotypes=phenotypes,
+        starts=[jobs.starts[index] for index in used],
+        start_of=start_of,
     )
 
 

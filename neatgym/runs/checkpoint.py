@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import Space
@@ -17,9 +17,12 @@ from neatgym.core.files import replacing
 from neatgym.core.formats import check_format, stamp
 from neatgym.core.state import DAMAGE, require
 from neatgym.evaluation import history
+from neatgym.evaluation.species import SpeciesHistory
 from neatgym.networks import spaces
+from neatgym.networks.ports import Ports
 from neatgym.runs import migrations
-from neatgym.runs.loop import Run
+from neatgym.runs.loop import Change, Run
+from neatgym.search.mutation import MUTATION
 
 CHECKPOINT = "checkpoint.npz"
 _DOCUMENT = "document"
@@ -49,6 +52,10 @@ def save_checkpoint(run: Run, path: Path) -> None:
         "objectives": getattr(fitness, "objectives", ()),
         # For the order of their keys, on which the genomes depend.
         "spaces": [spaces.to_json(space) if isinstance(space, Dict | Tuple) else None for space in both],
+        "ports": run.setup.ports and run.setup.ports.saved(),
+        "is_measuring": run.is_measuring,
+        "species": run.species_history.packed(),
+        "changes": run.changes,
         "parts": run.save(),
     }
     arrays[_DOCUMENT] = np.frombuffer(json.dumps(document, default=set_aside).encode(), np.uint8)
@@ -77,9 +84,9 @@ def read_checkpoint(
         with np.load(path, allow_pickle=False) as arrays:
             document = json.loads(arrays[_DOCUMENT].tobytes())
             check_format(document, "checkpoint", path)
-            wanted = {name: document[name] for name in ("settings", *(parts or document))}
+            wanted = {name: document[name] for name in ("settings", *(parts or document)) if name in document}
             document = _with_arrays(wanted | {"state": document.get("parts", {}).get(state_of, {})}, arrays)
-        require(isinstance(document["settings"]["task"], str), "it names no task")
+        require(isinstance(document["settings"].get("task", ""), str), "it names no task")
     except NeatgymError:
         raise
     except (*DAMAGE, OSError, zipfile.BadZipFile, zlib.error) as error:
@@ -98,25 +105,63 @@ def _with_arrays(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     return value
 
 
-@contextlib.contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Around whatever takes saved state in."""
-    try:
-        yield
-    except DAMAGE as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise NeatgymError(f"{path} is damaged, or doesn't fit this environment: {cause}") from None
+class Saved(NamedTuple):
+    """A checkpoint that has been read, but whose parts are yet to be checked."""
+
+    document: dict[str, Any]
+    path: Path
+
+    @contextlib.contextmanager
+    def blaming(self, suspects: str = "") -> Iterator[None]:
+        """Around whatever takes saved state in."""
+        try:
+            yield
+        except DAMAGE as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise NeatgymError(
+                f"{self.path} is damaged, or doesn't fit {suspects or 'this environment'}: {cause}"
+            ) from None
+
+    def seconds(self) -> float:
+        with self.blaming():
+            return float(self.document["seconds"])
+
+    def ports(self) -> Ports:
+        with self.blaming():
+            return Ports.from_saved(self.document["ports"])
+
+    def spaces(self) -> tuple[Space | None, Space | None]:
+        with self.blaming():
+            seen, done = (one and spaces.from_json(one) for one in self.document.get("spaces", (None, None)))
+        return seen, done
 
 
-def saved_spaces(saved: Mapping[str, Any]) -> tuple[Space | None, Space | None]:
-    observations, actions = (space and spaces.from_json(space) for space in saved.get("spaces", (None, None)))
-    return observations, actions
-
-
-def restore(run: Run, saved: Mapping[str, Any]) -> None:
-    """Put a new run, made with the saved settings, where the saved one stood."""
-    run.history, run.scores = history.unpacked(saved["history"]), saved["scores"]
-    run.load(migrations.parts_of_format_1(saved, run.strategies) if saved["version"] == 1 else saved["parts"])
-    require(bool(run.history) == bool(run.champions.recent), "its champion doesn't fit its history")
+def restore(run: Run, saved: Saved, changes: list[Change]) -> None:
+    """Put a new run, made with the saved settings and these `changes`, where the saved one stood."""
+    document, changed = saved.document, [change.setting for change in changes]
+    with saved.blaming(" and ".join(f"the new {setting}" for setting in changed)):
+        run.history, run.scores = history.unpacked(document["history"]), document["scores"]
+        run.species_history, run.is_measuring = (
+            SpeciesHistory(document.get("species")),
+            bool(document.get("is_measuring")),
+        )
+        run.changes = [*(Change(*change) for change in document.get("changes", ())), *changes]
+        parts = (
+            migrations.parts_of_format_1(document, run.strategies)
+            if document["version"] == 1
+            else document["parts"]
+        )
+        # A mutation that is new has nothing saved. A selection's state is about each genome, and it finds
+        # that again.
+        afresh = {
+            name for name in run.strategies if changes and name.startswith(MUTATION) and name not in parts
+        }
+        afresh |= {
+            "selection" for setting in changed if setting.partition(".")[0] in ("population", "selection")
+        }
+        run.load(parts, afresh)
+        require(bool(run.history) == bool(run.champions.recent), "its champion doesn't fit its history")
     if run.setup.runner is not None:
         run.setup.runner.steps = run.history[-1].steps if run.history else 0
+    else:
+        run.began -= saved.seconds()

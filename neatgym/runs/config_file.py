@@ -1,11 +1,12 @@
 """Settings as TOML, and as they come out of any stored file."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from neatgym.core.errors import NeatgymError
+from neatgym.core.errors import MIGRATION, NeatgymError
 from neatgym.core.files import read_text
 from neatgym.core.formats import check_format, stamp, survives_json
 from neatgym.core.settings import EvolutionSettings
@@ -17,8 +18,11 @@ _UNSET = "None"
 
 def read_config(path: Path) -> list[dict[str, Any]]:
     """As layers, of which the last has all but what an older format made needless."""
+    text = read_text(path, MAX_CONFIG_BYTES)
+    if re.search(r"^\s*\[NEAT\]", text, re.MULTILINE):
+        raise NeatgymError(f"{path} is a config of neat-python's, which neatgym doesn't need. {MIGRATION}")
     try:
-        config = tomllib.loads(read_text(path, MAX_CONFIG_BYTES))
+        config = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise NeatgymError(f"{path} is not valid TOML: {error}") from None
     if not config:

@@ -1,8 +1,9 @@
 """The one loop: ask, evaluate, update the champion, tell. Every way of running neatgym goes through it."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Container, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pluggy
@@ -13,19 +14,34 @@ from neatgym.core.state import State, Stateful
 from neatgym.evaluation.candidates import Candidates, Evaluation
 from neatgym.evaluation.champion import Champion, Champions
 from neatgym.evaluation.history import Generation
+from neatgym.evaluation.species import Species, SpeciesHistory
 from neatgym.evaluation.strategy import Setup, Strategy
 from neatgym.evaluation.tasks import Task
-from neatgym.networks.batch import Networks
+from neatgym.genomes.genomes import Genomes
 from neatgym.networks.policy import Policy
 from neatgym.rollouts.jobs import CUT
+from neatgym.runs.results import Result
 from neatgym.search.search import Search
 
 MAX_WEIGHT = 1e100
 """Far above any use, and low enough that no sum of weighted inputs overflows."""
 
 
+class Change(NamedTuple):
+    """A setting that `resume` changed."""
+
+    generation: int
+    """The first under the new value."""
+    setting: str
+    old: Any
+    new: Any
+
+
 class Run:
-    """What observer hooks are given. They may read it, but not change it."""
+    """What observer hooks are given.
+
+    They may read it, but not change it. docs/plugins.md lists what they can.
+    """
 
     def __init__(
         self,
@@ -49,8 +65,15 @@ class Run:
         self.began = clock.now()
         self.over = False
         """Whether the last generation has been played."""
+        self.species_history = SpeciesHistory()
+        self.changes: list[Change] = []
+        self.is_measuring = False
+        """Whether the inputs' scale is still to come from the rows that the caller passes."""
+        self.closing = contextlib.ExitStack()
+        """What is put on it is undone when the run ends, however that happens."""
 
-    def ask(self) -> tuple[Candidates, Networks]:
+    def ask(self, scaling: np.ndarray | None = None) -> Candidates:
+        """`scaling` is for candidates that bring none."""
         self._rng = seeds.generator(self.settings.seed, seeds.SEARCH, len(self.history))
         candidates = self.search.ask(self._rng)
         if not np.abs(candidates.genomes.links["weight"]).max(initial=0) <= MAX_WEIGHT:
@@ -58,14 +81,21 @@ class Run:
             raise NeatgymError(
                 f"the {seam} {getattr(self.settings, seam)['name']!r} gave a weight that isn't finite"
             )
-        return candidates, candidates.networks(self.setup.layout)
+        return (
+            candidates
+            if scaling is None or candidates.scaling is not None
+            else candidates._replace(scaling=scaling)
+        )
 
     def tell(self, candidates: Candidates, evaluation: Evaluation) -> None:
         self.champions.consider(candidates, evaluation, self.search.nominate(evaluation))
         sizes = self._sizes(candidates)
         species = self.search.tell(candidates, evaluation, self._rng)
+        count = (
+            1 if species is None else self.species_history.add(len(self.history), species, evaluation.merit)
+        )
         self.scores = evaluation.fitness
-        self.history.append(self._row(evaluation, species, *sizes))
+        self.history.append(self._row(evaluation, count, *sizes))
 
     @property
     def seconds(self) -> float:
@@ -77,6 +107,28 @@ class Run:
         runner = self.setup.runner
         return runner.backend.route if runner and runner.backend else None
 
+    @property
+    def progress(self) -> float:
+        """The share of the episodes now being played that have ended."""
+        runner = self.setup.runner
+        return runner.backend.progress if runner and runner.backend else 0.0
+
+    @property
+    def species(self) -> list[Species]:
+        return self.species_history.rows()
+
+    @property
+    def genomes(self) -> Genomes | None:
+        """The coming generation's, if the search breeds a population."""
+        return getattr(self.search, "genomes", None)
+
+    def result(self, champion: Champion, steps: int, test_returns: list[float], has_goal: bool) -> Result:
+        outcome = self.champions.solved, steps, self.seconds, test_returns, self.policy(champion)
+        place = self.route or "ask and tell", self.folder
+        return Result(
+            *outcome, self.history, self.settings, *place, has_goal, self.search, self.species_history
+        )
+
     def policy(self, champion: Champion | None = None) -> Policy:
         """The champion so far."""
         champion = champion or self.champions.current
@@ -86,9 +138,10 @@ class Run:
         """Each part's own state, by its name."""
         return {name: part.save() for name, part in self._parts.items()}
 
-    def load(self, saved: Mapping[str, Any]) -> None:
+    def load(self, saved: Mapping[str, Any], afresh: Container[str] = ()) -> None:
         for name, part in self._parts.items():
-            part.load(saved[name])
+            if name not in afresh:
+                part.load(saved[name])
 
     def _sizes(self, candidates: Candidates) -> tuple[float, float]:
         """The mean hidden nodes and enabled links."""
@@ -96,16 +149,14 @@ class Run:
         hidden = np.count_nonzero(genomes.nodes["id"] >= self.setup.layout.first_hidden)
         return int(hidden) / genomes.size, int(np.count_nonzero(genomes.links["enabled"])) / genomes.size
 
-    def _row(
-        self, evaluation: Evaluation, species: np.ndarray | None, nodes: float, links: float
-    ) -> Generation:
+    def _row(self, evaluation: Evaluation, species: int, nodes: float, links: float) -> Generation:
         size, runner = len(evaluation.merit), self.setup.runner
         return Generation(
             generation=len(self.history),
             best=float(evaluation.merit[evaluation.best]),
             mean=float((evaluation.merit / size).sum()),
             champion=self.champions.current.merit,
-            species=1 if species is None else int(np.count_nonzero(np.bincount(species))),
+            species=species,
             population=size,
             nodes=nodes,
             links=links,

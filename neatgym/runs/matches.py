@@ -50,6 +50,12 @@ class Match:
         """
         origin, tasks = policy.origin, registry_for(self.plugins).entries["task"]
         given = self.task or (origin.env_id and stored_id(origin.env_id)) or tasks.get(origin.task or "")
+        if given is None and origin.task in (None, "<function>") and not origin.env:
+            raise NeatgymError(
+                "this policy has no environment: call its activate or predict, or say where it plays "
+                "with --task ID "
+                "(in Python, task=)"
+            )
         if given is None:
             raise NeatgymError(
                 "this policy's task has no registered id or name: say where it plays with --task ID "

@@ -5,15 +5,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from neatgym.core.display import Displayable
 from neatgym.core.estimates import interval_of
-from neatgym.core.settings import Settings
+from neatgym.core.settings import EvolutionSettings
 from neatgym.evaluation.history import Generation
+from neatgym.evaluation.species import Species, SpeciesHistory
 from neatgym.networks.policy import Policy
 from neatgym.search.search import Search
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Displayable):
     solved: bool
     steps: int
     """Environment steps played, those of validation and testing included."""
@@ -22,7 +24,7 @@ class Result:
     """The policy's returns on seeds that the run never met."""
     policy: Policy
     history: list[Generation] = field(repr=False)
-    settings: Settings = field(repr=False)
+    settings: EvolutionSettings = field(repr=False)
     route: str
     run: Path | None
     """The run's folder, if it has one."""
@@ -30,6 +32,12 @@ class Result:
     """Whether the task has a test of "solved" at all."""
     search: Search = field(repr=False)
     """As the run left it, with any archive that it keeps."""
+    _species: SpeciesHistory = field(repr=False)
+
+    @property
+    def species(self) -> list[Species]:
+        """A row for each species in each generation."""
+        return self._species.rows()
 
     @property
     def generations(self) -> int:
@@ -54,7 +62,7 @@ class Result:
 
         One episode gives none, unless the task is deterministic.
         """
-        return interval_of(self.test_returns, self.settings.deterministic)
+        return interval_of(self.test_returns, getattr(self.settings, "deterministic", False))
 
     def summary(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -1,24 +1,56 @@
 """Starting a search: from nothing, or from a saved policy, to carry a champion to a harder setting."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from neatgym.core import seeds
-from neatgym.core.errors import NeatgymError
+from neatgym.core.errors import NeatgymError, refuse_neat_python
+from neatgym.core.settings import EvolutionSettings
 from neatgym.evaluation.strategy import Setup
 from neatgym.genomes.functions import ACTIVATIONS, SUM, named
 from neatgym.genomes.integrity import leads_forward
 from neatgym.genomes.models import STATIC
 from neatgym.genomes.neurons import Neurons
-from neatgym.networks.fitting import output_activation
-from neatgym.networks.policy import Policy
+from neatgym.networks.fitting import fitted, output_activation
+from neatgym.networks.interface import Interface
+from neatgym.networks.policy import Policy, as_policy
+from neatgym.networks.single import Network
 from neatgym.search.mutation import MUTATION, Mutation
 from neatgym.search.search import Parts, Search
 
 ANCESTOR = "ancestor.json"
 """In the folder of a run that started from a policy."""
+
+
+PathLike = str | os.PathLike[str]
+
+
+def ancestor_of(start_from: object, model: type[EvolutionSettings]) -> tuple[Policy | None, dict[str, Any]]:
+    """The policy, and those of the `model`'s settings under which its genome means what it meant."""
+    if start_from is None:
+        return None, {}
+    refuse_neat_python(start_from)
+    if not isinstance(start_from, Policy | Network | str | os.PathLike):
+        raise NeatgymError(f"start_from must be a policy, its file or its run, not {start_from!r}")
+    ancestor = as_policy(start_from)
+    return ancestor, {
+        name: value for name, value in _settings_of(ancestor).items() if name in model.model_fields
+    }
+
+
+def suited(ancestor: Policy, interface: Interface) -> Policy:
+    """For a run with no env.
+
+    Outputs that have no space are read as the neurons give them, whatever they meant.
+    """
+    if interface.span is not None:
+        return fitted(ancestor, interface.observation_space, interface.action_space)
+    if (ancestor.layout.inputs, ancestor.layout.outputs) != (interface.inputs, interface.outputs):
+        raise NeatgymError(f"start_from needs {interface.inputs} inputs and {interface.outputs} outputs")
+    return ancestor
 
 
 def start_search(strategies: Mapping[str, Any], setup: Setup, ancestor: Policy | None = None) -> Search:
@@ -29,7 +61,7 @@ def start_search(strategies: Mapping[str, Any], setup: Setup, ancestor: Policy |
             "as the policy has them"
         )
     neurons = setup.layout.neurons
-    if ancestor is not None and ancestor.interface.span != neurons.span:
+    if ancestor is not None and ancestor.interface.span not in (None, neurons.span):
         raise NeatgymError(
             "start_from needs structure.activations to begin with one whose outputs span "
             f"{ancestor.interface.span}, "
@@ -49,8 +81,7 @@ def start_search(strategies: Mapping[str, Any], setup: Setup, ancestor: Policy |
     return strategies["search"]
 
 
-def settings_of(policy: Policy) -> dict[str, Any]:
-    """The settings under which its genome means what it meant."""
+def _settings_of(policy: Policy) -> dict[str, Any]:
     interface, layout, genome = policy.interface, policy.layout, policy.genome
     settings: dict[str, Any] = {
         "per_row": interface.per_row,

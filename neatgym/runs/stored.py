@@ -11,8 +11,10 @@ from neatgym.core.estimates import interval_of
 from neatgym.core.files import read_text
 from neatgym.core.state import DAMAGE, State, require
 from neatgym.evaluation.history import Generation, unpacked
+from neatgym.evaluation.species import SpeciesHistory
 from neatgym.networks.policy import CHAMPION, Policy, load_policy
 from neatgym.runs.checkpoint import checkpoint_in, read_checkpoint
+from neatgym.runs.loop import Change
 from neatgym.runs.run_folder import RESULT
 
 _MAX_RESULT_BYTES = 10_000_000
@@ -35,6 +37,9 @@ class StoredRun(NamedTuple):
     objectives: dict[str, np.ndarray]
     """The last generation's scores on each objective, if there are several."""
     folder: Path
+    species: np.ndarray
+    """With the fields of `Species`."""
+    changes: list[Change]
 
     @property
     def test_interval(self) -> tuple[float, float] | None:
@@ -47,13 +52,16 @@ class StoredRun(NamedTuple):
 
 def read_run(folder: Path) -> StoredRun:
     path = checkpoint_in(folder)
-    saved = read_checkpoint(path, ("history", "solved", "seconds", "scores", "objectives"))
+    saved = read_checkpoint(
+        path, ("history", "solved", "seconds", "scores", "objectives", "species", "changes")
+    )
     try:
         history = unpacked(saved["history"])
         totals = Totals(
             solved=saved["solved"], seconds=saved["seconds"], steps=history[-1].steps if history else 0
         )
-        objectives = _objectives(saved)
+        objectives, species = _objectives(saved), SpeciesHistory(saved.get("species")).packed()
+        changes = [Change(*change) for change in saved.get("changes", ())]
     except DAMAGE:
         raise NeatgymError(f"{path} is damaged: its history can't be read") from None
     if finished := (folder / RESULT).exists():
@@ -62,7 +70,9 @@ def read_run(folder: Path) -> StoredRun:
         except ValidationError as error:
             raise NeatgymError(f"{folder / RESULT} is damaged: {error.errors()[0]['msg']}") from None
     policy = load_policy(folder) if (folder / CHAMPION).exists() else None
-    return StoredRun(saved["settings"], history, totals, finished, policy, objectives, folder)
+    return StoredRun(
+        saved["settings"], history, totals, finished, policy, objectives, folder, species, changes
+    )
 
 
 def _objectives(saved: dict[str, Any]) -> dict[str, np.ndarray]:

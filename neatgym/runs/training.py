@@ -22,7 +22,6 @@ from neatgym.evaluation.tasks import SolvedTest, Task, reaches
 from neatgym.genomes.layout import Layout
 from neatgym.genomes.neurons import Neurons
 from neatgym.networks import spaces
-from neatgym.networks.fitting import fitted
 from neatgym.networks.interface import Interface
 from neatgym.networks.policy import Policy
 from neatgym.networks.policy_file import Origin
@@ -84,12 +83,13 @@ class Training:
                 "per_row and recurrent don't combine: one row's memory would leak into the next"
             )
         if ancestor is not None:
-            ancestor = fitted(ancestor, runner.observation_space, runner.action_space)
+            bare = self._interface(self._own_spaces())
+            ancestor = starting.suited(ancestor, bare)
             earlier_spaces = ancestor.interface.observation_space, ancestor.interface.action_space
         interface = self._connected(earlier_spaces)
         structure = settings.structure
         layout = Layout.for_run(interface.input_shape, interface.outputs, structure)
-        setup = Setup(settings, layout, interface, runner, self._origin())
+        setup = Setup(settings, layout, interface, runner, self._origin(), runner.ports)
         search = starting.start_search(strategies, setup, ancestor)
         if fitness.objectives and not search.handles_objectives:
             seam = next(seam for seam in ("selection", "search", "weights") if getattr(settings, seam))
@@ -118,10 +118,10 @@ class Training:
 
     def _generation(self) -> None:
         run = self._run
-        candidates, networks = run.ask()
-        evaluation = self._evaluator.evaluate(networks, candidates.ids, run.history)
-        # A large population's networks would otherwise be held while the next is bred.
-        del networks
+        candidates = run.ask()
+        evaluation = self._evaluator.evaluate(
+            candidates.networks(run.setup.layout), candidates.ids, run.history
+        )
         run.tell(candidates, evaluation)
 
     def _played_in_time(self) -> bool:
@@ -181,11 +181,17 @@ class Training:
 
     def _examined(self, both: tuple[Space, Space]) -> Interface:
         """An interface for the spaces. The env is examined the first time."""
-        interface = Interface(*both, self._settings.per_row, Neurons.of(self._settings.structure).span)
+        interface = self._interface(both)
         if not self._is_examined:
             self._runner.deadline, self._is_examined = self._limit.preparing(0.4), True
             self._runner.examine(interface, self._wishes())
         return interface
+
+    def _interface(self, both: tuple[Space, Space]) -> Interface:
+        neurons, ports = Neurons.of(self._settings.structure), self._runner.ports
+        if ports is not None and not self._settings.per_row:
+            return ports.interface(neurons)
+        return Interface(*both, self._settings.per_row, neurons.span)
 
     def _wishes(self) -> Wishes:
         settings = self._settings
@@ -194,6 +200,8 @@ class Training:
 
     def _solved_test(self) -> SolvedTest | None:
         settings, instances = self._settings, self._runner.instances
+        if settings.target is not None:
+            return reaches(settings.target, settings.deterministic, registered=False)
         if self._task.solved or instances is None:
             return self._task.solved
         if (threshold := instances.current.threshold(settings.max_steps)) is None:
@@ -225,16 +233,4 @@ class Training:
         runner.deadline = self._limit.testing()
         count = finals.test_count(settings, 0 if searched else runner.steps, self._episode_steps())
         returns = finals.test_returns(champion.networks(layout), runner, settings.seed, count)
-        return Result(
-            solved=self._champions.solved,
-            steps=searched + runner.steps,
-            seconds=run.seconds,
-            test_returns=returns,
-            policy=run.policy(champion),
-            history=run.history,
-            settings=settings,
-            route=str(run.route),
-            run=run.folder,
-            has_goal=self._champions.test is not None,
-            search=run.search,
-        )
+        return run.result(champion, searched + runner.steps, returns, self._champions.test is not None)

@@ -50,6 +50,8 @@ class BreedingSearch(Search):
 
     def ask(self, rng: np.random.Generator) -> Candidates:
         state = self.state
+        if state["genomes"].size != self._size():
+            self._resize(rng)
         lab = GenerationLab(self.setup, self._private("_breeder"), state["generation"], state["elites"])
         candidates = self._weights().develop(Candidates(state["genomes"], state["ids"]), lab)
         state["genomes"] = candidates.genomes
@@ -65,6 +67,20 @@ class BreedingSearch(Search):
         state.update(
             genomes=genomes, ids=ids, elites=len(parents.elites), generation=evaluation.generation + 1
         )
+
+    def _resize(self, rng: np.random.Generator) -> None:
+        """After `resume` has changed the population: the last children go, or some gain a child of their own."""
+        state, size = self.state, self._size()
+        kept = np.arange(min(size, self.genomes.size))
+        more = rng.integers(len(kept), size=size - len(kept))
+        level = np.zeros(self.genomes.size)
+        genomes = self._breeder.breed(self.genomes, Parents(kept, more, more), level, self._weights(), rng)
+        ids = np.append(state["ids"][kept], int(state["ids"].max()) + 1 + np.arange(len(more)))
+        state.update(genomes=genomes, ids=ids, elites=min(state["elites"], size))
+
+    def _size(self) -> int:
+        """How many genomes there should be. Here the elites are an archive, beside the population."""
+        return self.elites + self.setup.settings.population
 
     def save(self) -> State:
         return self.state | {"next_innovation": self._breeder.mutator.next_innovation}
@@ -103,10 +119,8 @@ class GeneticSearch(BreedingSearch):
         self.breed(parents, evaluation, rng)
         return parents.species
 
-    def load(self, saved: Mapping[str, Any]) -> None:
-        super().load(saved)
-        size = self.setup.settings.population
-        require(self.genomes.size == size, f"{self.genomes.size} genomes in place of {size}")
+    def _size(self) -> int:
+        return self.setup.settings.population
 
     def migrate(self, checkpoint: Mapping[str, Any], own: State) -> State:
         return {

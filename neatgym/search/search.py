@@ -47,7 +47,7 @@ class Search(Strategy):
         raise NotImplementedError
 
     def ask(self, rng: np.random.Generator) -> Candidates:
-        """About `population` genomes."""
+        """About `population` genomes. `resume` may change that number."""
         raise NotImplementedError
 
     def nominate(self, evaluation: Evaluation) -> Sequence[int]:

@@ -1,7 +1,7 @@
 """The strategies and tasks that ship with neatgym. They are found and registered as any plugin is."""
 
 import neatgym
-from neatgym_plugins import activations, aggregations, defaults, published, reports
+from neatgym_plugins import activations, aggregations, defaults, progress, published, reports
 from neatgym_plugins.fitness.gruau import Gruau
 from neatgym_plugins.fitness.guided import Guided
 from neatgym_plugins.fitness.mario import Mario
@@ -86,5 +86,5 @@ def neatgym_register(registry: neatgym.Registry) -> None:
 
     registry.preset("neat-2002", published.NEAT_2002)
 
-    for observer in (defaults, nsga2, map_elites, reports):
+    for observer in (defaults, nsga2, map_elites, progress, reports):
         registry.observer(observer)

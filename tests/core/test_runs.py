@@ -84,11 +84,10 @@ def test_python_objects_must_be_passed_again(tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        {"population": 5},
+        {"episodes": 5},
         {"fitness": "gruau"},
         {"fitness": len},
-        {"fitness": {"scale": 7}},
-        {"fitness": {"name": "reward", "scale": 7}},
+        {"structure": {"bias": False}},
     ],
 )
 def test_resume_refuses_to_change_the_experiment(run, change):
@@ -130,7 +129,7 @@ def test_a_config_with_a_byte_order_mark_and_windows_line_ends_reads_the_same(ru
     [
         (b"", "empty"),
         (b'task = "cartp', "not valid TOML"),
-        (b"[NEAT]\nfitness_criterion = max\n", "not valid TOML"),
+        (b"[NEAT]\nfitness_criterion = max\n", "from-neat-python"),
         (b'[project]\nname = "other"\n', "unknown setting 'project'"),
         (b"version = 99\n", "newer"),
         ("seed = 1".encode("utf-16"), "not UTF-8"),

@@ -238,7 +238,7 @@ def test_episodes_rise_only_where_luck_decides():
         ({"rows": [1, 2]}, r"shaped \(rows, inputs\)"),
         ({"rows": [[1], [np.nan]]}, "row 1 isn't a finite"),
         ({"rows": [["a"]]}, "must be numbers"),
-        ({"output_space": Discrete(2)}, "must be a Box"),
+        ({"output_space": 2}, "must be a Gymnasium space"),
         ({"judge": lambda outputs: outputs}, 'a dict with "return"'),
         ({"judge": lambda outputs: {"return": outputs}}, "one number a genome"),
     ],

@@ -25,7 +25,7 @@ _CASES = {
     "restarts": {"task": "maze", **_RESTARTING},
     "noisy-restarts": {**_CART, **_RESTARTING},
     "racing": {**_CART, "episodes": 4},
-    "resampling": {"task": "FrozenLake-v1", "generations": 20},
+    "resampling": {"task": "FrozenLake-v1", "search": "genetic", "generations": 20},
     "plain": {"task": "CartPole-v1", "stop_when_solved": True, "generations": 30},
     "pendulum": {"task": "Pendulum-v1", "max_steps": 30, "selection": "tournament"},
     "blackjack": {"task": "Blackjack-v1", "selection": "truncation"},

@@ -34,6 +34,8 @@ def unit_names(policy: Policy, circuit: Circuit) -> list[str]:
 
 
 def input_names(policy: Policy) -> list[str]:
+    if policy.interface.input_names:
+        return policy.interface.input_names
     if policy.interface.per_row:
         return list(_elements("row", policy.interface.input_shape))
     names: list[str] = []
@@ -48,6 +50,8 @@ def input_names(policy: Policy) -> list[str]:
 
 
 def _output_names(policy: Policy) -> list[str]:
+    if policy.interface.output_names:
+        return policy.interface.output_names
     if policy.interface.per_row:
         return ["the row's score"]
     leaves = named_leaves(policy.interface.action_space, "action")

@@ -14,8 +14,8 @@ from neatgym.networks.policy import Policy
 from neatgym.output.reporting.modules import module_chart
 from neatgym.output.showing.staging import Frame, Watched, offscreen, staged
 from neatgym.output.showing.video import write_gif
-from neatgym.rollouts.environments import EnvMaker
-from neatgym.rollouts.runner import Runner
+from neatgym.rollouts.function import ScoreFunction
+from neatgym.rollouts.runner import Ground, Runner
 from neatgym.rollouts.table import Table
 from neatgym.runs.matches import Match
 
@@ -33,15 +33,17 @@ class Recording(NamedTuple):
     module_chart: str = ""
 
 
-def record(policy: Policy, task: str | EnvMaker | Table | None, plugins: Iterable[object]) -> Recording:
+def record(policy: Policy, task: Ground | None, plugins: Iterable[object]) -> Recording:
     origin, gif, chart = policy.origin, io.BytesIO(), ""
     try:
         ground, keywords = (
-            (task, {}) if isinstance(task, Table) else Match(task=task, plugins=plugins).ground(policy)
+            (task, {})
+            if isinstance(task, Table | ScoreFunction)
+            else Match(task=task, plugins=plugins).ground(policy)
         )
         # Nobody asked for this rendering, so its warnings and prints mustn't get among a run's results.
         with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(sys.stderr), offscreen():
-            if policy.module_count > 1 and not isinstance(ground, Table):
+            if policy.module_count > 1 and not isinstance(ground, Table | ScoreFunction):
                 with Runner(ground, keywords, origin.max_steps) as runner:
                     policy.interface.check_fit(runner.observation_space, runner.action_space)
                     chart = module_chart(policy, runner, SEED)

@@ -68,6 +68,27 @@ def line_chart(series: list[Series], x_label: str, y_label: str, title: str = ""
     return svg(_WIDTH, end + 12, title or f"{y_label} by {x_label}", parts + legend)
 
 
+def stacked_chart(x: np.ndarray, layers: dict[str, np.ndarray], x_label: str, y_label: str) -> str:
+    """Bands that lie on one another, each as high as its values."""
+    kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).astype(int))
+    heights = np.cumsum([np.zeros(len(kept)), *(values[kept] for values in layers.values())], axis=0)
+    top, edges = 16, np.append(x[kept], x[-1] + 1)
+    across, up = _Axis(edges, _LEFT, _WIDTH - _RIGHT), _Axis(heights, top + _PLOT_HEIGHT, top)
+    parts, steps = _frame(across, up, top, x_label, y_label), across.place(edges).repeat(2)[1:-1]
+    for number, label in enumerate(layers):
+        lower, upper = (
+            [f"{a:.1f},{b:.1f}" for a, b in zip(steps, up.place(row).repeat(2), strict=True)]
+            for row in heights[number : number + 2]
+        )
+        paint = (
+            f'fill="{COLOURS[number % len(COLOURS)]}" fill-opacity="{(0.9, 0.5)[number // len(COLOURS) % 2]}"'
+        )
+        parts.append(
+            f'<polygon points="{" ".join(lower + upper[::-1])}" {paint}><title>{escaped(label)}</title></polygon>'
+        )
+    return svg(_WIDTH, top + _PLOT_HEIGHT + 50, f"{y_label} by {x_label}", parts)
+
+
 def heat_map(
     corners: np.ndarray,
     size: np.ndarray,

@@ -17,8 +17,9 @@ from PIL import Image, ImageDraw
 from neatgym.core.errors import NeatgymError
 from neatgym.networks.policy import Policy
 from neatgym.rollouts.environments import EnvMaker, find_spec, takes
+from neatgym.rollouts.function import ScoreFunction
 from neatgym.rollouts.jobs import Start
-from neatgym.rollouts.runner import Runner
+from neatgym.rollouts.runner import Ground, Runner
 from neatgym.rollouts.table import Table
 
 _USUAL_FPS = 30
@@ -58,18 +59,23 @@ def steps_of(policy: Policy, runner: Runner, seed: int) -> Iterator[tuple[float,
 class Stage:
     def __init__(self, policy: Policy, runner: Runner) -> None:
         assert runner.instances is not None
-        # A copy, so that the caller's policy keeps its memory.
-        self._policy = copy.copy(policy)
         self._runner, self._env = runner, runner.instances.current.bare
         self._fps = float(self._env.metadata.get("render_fps") or _USUAL_FPS)
         self.watched = Watched()
         self.draws_itself = self._env.render_mode == "human"
+        self.take(policy)
+
+    def take(self, policy: Policy) -> None:
+        """It plays the coming episodes."""
+        # A copy, so that the caller's policy keeps its memory.
+        self._policy = copy.copy(policy)
         if self._env.has_wrapper_attr("show_network"):
             self._env.get_wrapper_attr("show_network")(_links_in_use(policy))
 
     def moments(self, seed: int, seconds: float) -> Iterator[None]:
         """Plays, and pauses after the reset and after each step."""
         watched = self.watched
+        self._policy.reset()
         for steps, (reward, ended) in enumerate(steps_of(self._policy, self._runner, seed)):
             watched.total_reward += reward
             watched.steps, watched.seconds, watched.ended = steps, steps / self._fps, ended
@@ -102,15 +108,15 @@ def offscreen() -> Iterator[None]:
 @contextlib.contextmanager
 def staged(
     policy: Policy,
-    ground: str | EnvMaker | Table,
+    ground: Ground,
     keywords: Mapping[str, Any],
     max_steps: int | None,
     own_window: bool = False,
 ) -> Iterator[Stage]:
     """With `own_window`, an env that gives no pictures but can open a window is accepted too."""
-    if isinstance(ground, Table):
-        raise NeatgymError("this task is a data set, so there is nothing to watch")
-    rendering = _render_keywords(ground)
+    if isinstance(ground, Table | ScoreFunction):
+        raise NeatgymError("this task is a data set or a function, so there is nothing to watch")
+    rendering = render_keywords(ground)
     if rendering.get("render_mode") == "human" and not own_window:
         raise NeatgymError("this environment draws only in a window of its own, so it can't be recorded")
     with Runner(ground, {**keywords, **rendering}, max_steps) as runner:
@@ -124,7 +130,7 @@ def staged(
         yield Stage(policy, runner)
 
 
-def _render_keywords(ground: str | EnvMaker) -> dict[str, str]:
+def render_keywords(ground: str | EnvMaker) -> dict[str, str]:
     """The best mode that the env's class declares. A function declares none, and is asked for pixels."""
     creator: Any = ground if callable(ground) else find_spec(ground).entry_point
     try:

@@ -51,7 +51,7 @@ class Sensors(neatgym.Mutation):
     ) -> neatgym.Parents:
         if self.sensors == "recent":
             # An elite that wasn't played again keeps its row.
-            opened = np.broadcast_to(self.state["open"], (genomes.size, self.setup.layout.inputs)).copy()
+            opened = np.resize(self.state["open"], (genomes.size, self.setup.layout.inputs))
             for genome, records in enumerate(evaluation.records[_RECORD]):
                 if played := [record for record in records if record is not None]:
                     opened[genome] = np.any(played, axis=0)

@@ -10,6 +10,8 @@ from pydantic import Field, PrivateAttr
 import neatgym
 
 _SAVED = "optimiser."
+_LEARNED = ("_mean", "_sigma", "_C", "_p_sigma", "_pc", "_g")
+"""What an optimiser of the `cmaes` package learns. All else follows from the sizes."""
 _SMALLEST_POPULATION = 4
 _USUAL_SIGMA = 0.6
 _LEAST_GAIN = 0.02
@@ -96,12 +98,7 @@ class Cma(neatgym.Search):
             self._grow(candidates.genomes, evaluation, rng)
 
     def save(self) -> neatgym.State:
-        # Its history of values starts as stray memory, and serves only a test that we don't call.
-        optimiser = {
-            _SAVED + name: np.asarray(value)
-            for name, value in vars(self._optimiser).items()
-            if isinstance(value, np.ndarray | float | int) and name != "_funhist_values"
-        }
+        optimiser = {_SAVED + name: np.asarray(getattr(self._optimiser, name)) for name in _LEARNED}
         return self.state | optimiser | {"next_innovation": self._breeder.mutator.next_innovation}
 
     def load(self, saved: Mapping[str, Any]) -> None:

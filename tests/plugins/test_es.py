@@ -1,0 +1,212 @@
+"""The evolution strategy, the cut-offs, and the defaults that fit them to a problem."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.spaces import Box, Discrete
+
+import neatgym
+from core.toys import Witness, outcome, play, train
+from core.unruly import Guess
+from neatgym import testing
+from neatgym.rollouts import backends, processes
+from neatgym_plugins.fitness.guided import Guided
+
+
+class Stilts(gymnasium.Env):
+    """A walker in brief: speed pays and drifts far from zero, and too hard a push makes it fall."""
+
+    observation_space, action_space = Box(-np.inf, np.inf, (2,)), Box(-1, 1, (1,))
+
+    def __init__(self, bonus=0.0, penalty=0.0):
+        self.bonus, self.penalty = bonus, penalty
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state, self.left = self.np_random.normal(0, 1e-3, 2), 300
+        return self.state.astype(np.float32), {}
+
+    def step(self, action):
+        self.state += [
+            0.1 * action[0],
+            self.np_random.normal(0, 0.02) + 0.1 * (action[0] - 0.5) * abs(action[0]),
+        ]
+        fell, self.left = abs(self.state[1]) > 1, self.left - 1
+        reward = -self.penalty if fell else self.bonus + self.state[0]
+        return self.state.astype(np.float32), reward, fell, self.left == 0, {}
+
+
+def picked(task, **settings):
+    brief = {"seed": 0, "generations": 1, "test_episodes": 0, "validation_episodes": 1, "workers": 1}
+    return neatgym.train(task, **brief | settings).settings
+
+
+def test_it_conforms_and_serves_ask_and_tell():
+    testing.check_search("es", "Pendulum-v1", max_steps=10, structure={"hidden": [3, 2]})
+    rows = np.random.default_rng(0).normal(size=(100, 40))
+    evolution = neatgym.Evolution(40, 1, weights={"name": "es", "sigma": 0.1}, seed=0)
+    for _ in range(150):
+        evolution.tell(
+            -((evolution.ask().activate(rows)[:, :, 0] - np.tanh(rows[:, 0] / 2)) ** 2).mean(axis=1)
+        )
+    assert evolution.best_fitness > 0.2 * evolution.history[0].best
+
+
+def test_input_statistics_follow_the_run_and_are_saved_in_the_policy(tmp_path):
+    settings = {"env": {"bonus": 1.0}, "seed": 0, "test_episodes": 3, "max_steps": 300}
+    whole = neatgym.train(Stilts, generations=12, workers=1, **settings)
+    assert whole.policy.interface.offset[0] > 1 > abs(whole.settings.input_offset[0])
+    neatgym.train(Stilts, generations=5, out=tmp_path, **settings)
+    assert outcome(neatgym.resume(tmp_path, Stilts, generations=12, workers=2)) == outcome(whole)
+    assert outcome(neatgym.train(Stilts, config=tmp_path / "config.toml")) == outcome(whole)
+    saved = neatgym.load_policy(tmp_path)
+    assert neatgym.evaluate(saved, task=Stilts, episodes=2) == [
+        play(whole.policy, Stilts(1.0), seed) for seed in (0, 1)
+    ]
+    given = neatgym.train(Stilts, generations=12, input_scale=[3, 3], **settings)
+    assert given.policy.interface.scale.tolist() == [3, 3]
+
+
+def test_the_traps_of_standing_still_are_found():
+    assert picked(Stilts, env={"bonus": 2.0}).fitness["survival_bonus"] == 2
+    falling = picked(Stilts, env={"penalty": 100.0}, max_steps=300).fitness
+    assert (falling["survival_bonus"], falling["first_steps"], falling["patience"]) == (0, 60, 60)
+
+
+@pytest.mark.parametrize(
+    ("task", "settings", "search", "fitness"),
+    [
+        ("Pendulum-v1", {}, "es", "guided"),
+        ("Blackjack-v1", {}, "es", "guided"),
+        ("MiniGrid-Empty-5x5-v0", {}, "es", "guided"),
+        ("ALE/Breakout-v5", {"env": {"obs_type": "ram"}, "max_steps": 20}, "es", "guided"),
+        ("CartPole-v1", {}, "genetic", "guided"),
+        ("maze", {}, "genetic", "reward"),
+        ("Pendulum-v1", {"fitness": "reward"}, "es", "reward"),
+        ("Pendulum-v1", {"selection": "tournament"}, "genetic", "reward"),
+        ("Pendulum-v1", {"structure": {"add_node": 0.5}}, "genetic", "reward"),
+        ("Pendulum-v1", {"fitness": "novelty"}, "genetic", "novelty"),
+    ],
+)
+def test_the_defaults_fit_the_problem_and_a_users_choice_holds(task, settings, search, fitness):
+    chosen = picked(task, **settings, population=6)
+    assert (chosen.search["name"], chosen.fitness["name"], chosen.population) == (search, fitness, 6)
+
+
+def test_short_games_of_chance_get_many_episodes():
+    assert picked("Blackjack-v1", population=2).episodes > 100
+
+
+def test_an_image_gets_a_hint_and_a_missing_package_its_install_line(caplog, monkeypatch):
+    picked("ALE/Pong-v5", max_steps=2, population=2, input_scale=[255] * 100_800)
+    assert "env.obs_type=ram" in caplog.text
+    monkeypatch.setitem(sys.modules, "minigrid", None)
+    with pytest.raises(neatgym.NeatgymError, match="pip install minigrid"):
+        neatgym.train("MiniGrid-Unheard-Of-v0")
+
+
+@pytest.mark.parametrize("task", ["neatgym/MsPacmanSim-v0", "neatgym/Maze-v0"])
+def test_cut_offs_are_the_same_on_every_route_and_never_reach_the_champion(task):
+    fitness = {"name": "guided", "first_steps": 15, "growth": 400, "patience": 6}
+    fused, plain = (train(task, fitness=fitness, route=route) for route in ("auto", "plain"))
+    assert outcome(fused) == outcome(plain)
+    whole = train(task)
+    assert fused.history[0].steps < whole.history[0].steps
+    assert fused.history[0].cut > 0 == whole.history[0].cut
+    assert np.mean(neatgym.evaluate(fused.policy)) != fused.history[-1].best
+
+
+def test_an_episode_is_cut_when_it_stalls_or_reaches_the_horizon():
+    class Tiring(Guess):
+        def step(self, action):
+            self.left -= 1
+            return self.show(), float(self.left >= 0), False, False, {}
+
+    class Watched(Guided):
+        def score(self, episodes):
+            return witness(episodes)
+
+    for options, steps in (({"patience": 3}, 8), ({"first_steps": 4, "patience": 3}, 4), ({}, 40)):
+        witness = Witness()
+        result = train(Tiring, fitness=Watched(**options), generations=1)
+        assert witness.shown[0]["steps"].tolist() == [[steps]] * 12
+        assert result.history[0].champion == result.test_mean == 5
+
+
+def test_where_all_score_the_same_it_explores_and_says_so(caplog):
+    class Corridor(gymnasium.Env):
+        """Pays only far from the start, where a network gets by pushing on as it sees its place change."""
+
+        observation_space, action_space = Box(-50, 50, (1,)), Discrete(5)
+
+        def reset(self, *, seed=None, options=None):
+            self.place = 0
+            return np.float32([0]), {}
+
+        def step(self, action):
+            self.place += action == (1, 3, 0)[min(2, self.place // 4)]
+            return np.float32([self.place]), float(self.place == 12), self.place == 12, False, {}
+
+    def found(**settings):
+        runs = (
+            train(Corridor, seed=seed, generations=40, max_steps=14, input_scale=[6], **settings)
+            for seed in range(8)
+        )
+        return sum(run.test_mean for run in runs)
+
+    with caplog.at_level(logging.INFO, "neatgym"):
+        assert found() > found(fitness="reward")
+    assert "All genomes score the same" in caplog.text
+
+
+class Located(Guess):
+    """Notes each process that plays it. The first waits a little, until another has come."""
+
+    def __init__(self, folder, first):
+        self.folder, self.first = Path(folder), first
+
+    def pay(self, action):
+        (self.folder / str(os.getpid())).touch()
+        if os.getpid() == self.first and len([*self.folder.iterdir()]) == 1:
+            time.sleep(0.005)
+        return super().pay(action)
+
+
+def test_workers_start_unasked_and_change_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(backends, "cores", lambda: 2)
+    keywords = {"folder": str(tmp_path), "first": os.getpid()}
+    assert outcome(train(Located, env=keywords, generations=150)) == outcome(
+        train(Guess, generations=150, workers=1)
+    )
+    assert len([*tmp_path.iterdir()]) == 2
+
+
+def test_an_env_that_cannot_be_sent_trains_without_workers(monkeypatch):
+    monkeypatch.setattr(backends, "cores", lambda: 2)
+    monkeypatch.setattr(processes, "_SECONDS_ALONE", 0)
+    unsendable = (number for number in ())
+    assert outcome(train(lambda: unsendable and Guess())) == outcome(train(Guess, workers=1))
+
+
+def test_a_script_needs_no_guard_and_its_changes_to_a_module_are_not_lost(tmp_path):
+    (tmp_path / "paying.py").write_text(
+        "from core.unruly import Guess\nPAY = 1\nclass Paying(Guess):\n    def pay(self, action):\n      "
+        "  return PAY\n"
+    )
+    (tmp_path / "script.py").write_text(
+        "import neatgym, paying\nprint('once')\nneatgym.train(paying.Paying, generations=2, "
+        "workers=2)\npaying.PAY = 2\n"
+        "neatgym.train(paying.Paying, generations=2, workers=2)\n"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])}
+    done = subprocess.run(
+        [sys.executable, "script.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
+    assert done.stdout == "once\n" and "plays otherwise in a worker process" in done.stderr
