@@ -5,14 +5,10 @@ import math
 import neatgym
 
 
-def algebraic(x: float) -> float:
-    """x / √(1 + x²): the shape of tanh, at less cost."""
-    return x / math.sqrt(1.0 + x * x)
-
-
 def tanh(x: float) -> float:
     """tanh x."""
-    return 1.0 - 2.0 / (math.exp(2.0 * min(x, 300.0)) + 1.0)
+    # Python's exp raises where the compiled one gives infinity.
+    return 1.0 if x > 300.0 else 1.0 - 2.0 / (math.exp(2.0 * x) + 1.0)
 
 
 def linear(x: float) -> float:
@@ -133,7 +129,7 @@ def cube(x: float) -> float:
 
 def register(registry: neatgym.Registry) -> None:
     for function in (
-        *(algebraic, tanh, linear, relu, sine, gauss, steep_tanh, sin, unbounded_relu, unbounded_abs),
+        *(neatgym.algebraic, tanh, linear, relu, sine, gauss, steep_tanh, sin, unbounded_relu, unbounded_abs),
         *(elu, lelu, selu, softplus, identity, inv, log, exp, square, cube),
     ):
         registry.activation(function.__name__.replace("_", "-"), function)
