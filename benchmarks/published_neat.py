@@ -34,7 +34,7 @@ def evaluations(task: str, runs: int, budget: int, first: int = FIRST_SEED, **se
     """Of each run, until it solved the task. A run that didn't has the whole budget."""
     settings |= {"generations": math.ceil(budget / settings.get("population", 48))}
     results = (
-        neatgym.train(task, seed=seed, test_episodes=0, workers=1, **settings)
+        neatgym.train(task, seed=seed, test_episodes=0, workers=1, progress=False, **settings)
         for seed in range(first, first + runs)
     )
     return np.array([min(result.evaluations, budget) if result.solved else budget for result in results])
@@ -104,6 +104,17 @@ def special_cases() -> None:
     """For the differences that gain nothing elsewhere, the problems that they are meant for."""
     _compare_fits(["a favoured input", "removal"], idle=60)
     _compare_fits(["a share of elites", "a common gain"], noise=0.3)
+    _compare_fits(["a share of elites"], population=200)
+
+
+def first_generation() -> None:
+    """A favoured input is meant to find simple rules at once."""
+    settings = {"generations": 1, "max_steps": 200, "test_episodes": 0, "validation_episodes": 1, "workers": 1, "progress": False}
+    settings |= {"search": "genetic", "fitness": "reward"}
+    for focus in (5, 0):
+        seeds = range(FIRST_SEED, FIRST_SEED + 20)
+        runs = (neatgym.train("Acrobot-v1", seed=seed, weights={"focus": focus}, **settings) for seed in seeds)
+        print(f"focus={focus}: the mean return is {rows.interval([run.history[0].mean for run in runs])}")
 
 
 def cppn_threshold(budget: int = 9600) -> None:
@@ -137,7 +148,7 @@ def new_preference() -> None:
     for copied in (True, False):
         structure = {"modules": 3, "duplicate_module": 0.1, "copy_preference": copied}
         runs = (
-            neatgym.train("neatgym/MsPacmanSim-v0", seed=seed, structure=structure, **settings)
+            neatgym.train("neatgym/MsPacmanSim-v0", seed=seed, structure=structure, progress=False, **settings)
             for seed in range(FIRST_SEED, FIRST_SEED + 16)
         )
         print(
@@ -162,5 +173,5 @@ def preset() -> None:
 
 if __name__ == "__main__":
     rows.main(
-        __doc__, preset, left_out, regression, special_cases, cppn_threshold, new_preference, neuron_tasks
+        __doc__, preset, left_out, regression, special_cases, first_generation, cppn_threshold, new_preference, neuron_tasks
     )
