@@ -109,11 +109,20 @@ def special_cases() -> None:
 
 def first_generation() -> None:
     """A favoured input is meant to find simple rules at once."""
-    settings = {"generations": 1, "max_steps": 200, "test_episodes": 0, "validation_episodes": 1, "workers": 1, "progress": False}
+    settings = {
+        "generations": 1,
+        "max_steps": 200,
+        "test_episodes": 0,
+        "validation_episodes": 1,
+        "workers": 1,
+        "progress": False,
+    }
     settings |= {"search": "genetic", "fitness": "reward"}
     for focus in (5, 0):
         seeds = range(FIRST_SEED, FIRST_SEED + 20)
-        runs = (neatgym.train("Acrobot-v1", seed=seed, weights={"focus": focus}, **settings) for seed in seeds)
+        runs = (
+            neatgym.train("Acrobot-v1", seed=seed, weights={"focus": focus}, **settings) for seed in seeds
+        )
         print(f"focus={focus}: the mean return is {rows.interval([run.history[0].mean for run in runs])}")
 
 
@@ -148,7 +157,9 @@ def new_preference() -> None:
     for copied in (True, False):
         structure = {"modules": 3, "duplicate_module": 0.1, "copy_preference": copied}
         runs = (
-            neatgym.train("neatgym/MsPacmanSim-v0", seed=seed, structure=structure, progress=False, **settings)
+            neatgym.train(
+                "neatgym/MsPacmanSim-v0", seed=seed, structure=structure, progress=False, **settings
+            )
             for seed in range(FIRST_SEED, FIRST_SEED + 16)
         )
         print(
@@ -173,5 +184,13 @@ def preset() -> None:
 
 if __name__ == "__main__":
     rows.main(
-        __doc__, preset, left_out, regression, special_cases, first_generation, cppn_threshold, new_preference, neuron_tasks
+        __doc__,
+        preset,
+        left_out,
+        regression,
+        special_cases,
+        first_generation,
+        cppn_threshold,
+        new_preference,
+        neuron_tasks,
     )

@@ -96,7 +96,10 @@ def one_link(**changes):
     [
         ({"version": 99}, "newer"),
         ({"nodes": []}, "damaged"),
-        ({"nodes": {"id": [4], "depth": [1], "x": [0], "y": [1], "activation": ["exec"]}}, "nodes.activ"),
+        (
+            {"nodes": {"id": [4], "depth": [1], "x": [0], "y": [1], "activation": ["exec"]}},
+            "unknown activation",
+        ),
         (one_link(target=[99]), "node that doesn't exist"),
         (one_link(source=[99]), "node that doesn't exist"),
         (one_link(target=[1]), "node that doesn't exist"),

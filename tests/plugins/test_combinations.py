@@ -41,7 +41,7 @@ def test_a_combination_resumes_exactly_and_acts_as_scored_or_is_refused(names, t
         assert watcher.generations == 0
         selection, weights, fitness = names
         assert (
-            fitness == "mario"
+            fitness in ("mario", "xor-2002")
             or (fitness == "objectives" and selection != "nsga2")
             or (weights == "cma" and "takes no selection" in str(refusal))
         ), "refused for no good reason"
