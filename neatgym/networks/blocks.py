@@ -40,8 +40,8 @@ def _gather(units: np.ndarray, synapses: np.ndarray, leader: int, first: int) ->
     """Make a block of the neurons from `leader`, whose synapses start at `first`. Returns its last."""
     shared, last, end = int(np.int64(units[leader].end)) - first, leader, min(len(units), leader + _LANES)
     for follower in range(leader + 1, end):
-        start, agreed = np.int64(units[follower - 1].end), 0
-        for offset in range(min(shared, np.int64(units[follower].end) - start)):
+        start, agreed = int(np.int64(units[follower - 1].end)), 0
+        for offset in range(min(shared, int(np.int64(units[follower].end)) - start)):
             source = synapses[first + offset].source
             # A shared source is read before any of the block fires.
             if source != synapses[start + offset].source or leader <= source < end:

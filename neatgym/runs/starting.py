@@ -57,7 +57,7 @@ def start_search(strategies: Mapping[str, Any], setup: Setup, ancestor: Policy |
     """Have each strategy check the run, and the search prepare its first generation."""
     if ancestor is not None and ancestor.layout[1:] != setup.layout[1:]:
         raise NeatgymError(
-            "start_from needs per_row, and structure's hidden, modules, neuron, time_step and substeps "
+            "start_from needs per_row, structure.hidden, .modules, .neuron, .time_step and .substeps "
             "as the policy has them"
         )
     neurons = setup.layout.neurons
