@@ -29,7 +29,7 @@ class Network(Displayable):
         policy: Callable[[], Any],
         seen: list[Any] | None = None,
     ) -> None:
-        """It changes the state of `phenotypes[index]`, and adds each input row to `seen`, if that is given."""
+        """It changes the state of `phenotypes[index]`, and adds each input row to `seen`, if given."""
         self._phenotypes, self._index, self._interface = phenotypes, index, interface
         self._policy, self._seen = policy, seen
 

@@ -71,7 +71,7 @@ def _tree(source: Source, interface: Interface, wishes: Wishes) -> Backend | Non
 
 
 def _processes(source: Source, interface: Interface, wishes: Wishes) -> Backend | None:
-    """A score function gets no workers unasked: it often draws, or keeps counts, in the user's own process."""
+    """A score function gets no workers unasked: it often draws, or keeps counts, in the user's process."""
     unasked, alone = wishes.workers is None, Wishes(1, plain=True)
     if (count := wishes.workers or cores()) == 1 or (
         unasked and not (isinstance(source, Instances) and source.may_be_copied)

@@ -46,7 +46,7 @@ def as_options(strategy: object) -> dict[str, Any]:
 
 
 def resolve(model: type[S], registry: Registry, *layers: Layer) -> tuple[S, dict[str, Any]]:
-    """The settings with every default filled in, and the run's strategies, new: by seam, and the mutations."""
+    """The settings with every default filled in, and new strategies: by seam, and the mutations."""
     fields = model.model_fields
     layers = with_presets(layers, functools.partial(registry.find, "preset"), fields.keys())
     usual = {seam: fields[seam].default for seam in SEAMS if seam in fields}

@@ -90,7 +90,7 @@ class Registry:
         self._add("selection", name, as_strategy("selection", strategy))
 
     def weights(self, name: str, strategy: type[Weights | Search]) -> None:
-        """A `Search` that only tunes weights may go here too, and then takes the place of the run's search."""
+        """A `Search` that only tunes weights may go here too, and then replaces the run's search."""
         self._add("weights", name, as_strategy("weights", strategy))
 
     def fitness(self, name: str, strategy: type[Fitness] | Callable[[Episodes], Any]) -> None:

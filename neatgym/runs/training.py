@@ -75,7 +75,7 @@ class Training:
         ancestor: Policy | None = None,
         earlier_spaces: tuple[Space | None, Space | None] = (None, None),
     ) -> Run:
-        """The keys of a Dict space keep the order that they have in `earlier_spaces`, or for the `ancestor`."""
+        """The keys of a Dict space keep their order in `earlier_spaces`, or for the `ancestor`."""
         self._settings = settings
         task, runner, fitness = self._task, self._runner, strategies["fitness"]
         if settings.per_row and settings.recurrent:

@@ -69,7 +69,7 @@ class BreedingSearch(Search):
         )
 
     def _resize(self, rng: np.random.Generator) -> None:
-        """After `resume` has changed the population: the last children go, or some gain a child of their own."""
+        """After `resume` has changed the population: the last children go, or some gain a child."""
         state, size = self.state, self._size()
         kept = np.arange(min(size, self.genomes.size))
         more = rng.integers(len(kept), size=size - len(kept))

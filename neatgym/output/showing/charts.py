@@ -84,7 +84,8 @@ def stacked_chart(x: np.ndarray, layers: dict[str, np.ndarray], x_label: str, y_
             f'fill="{COLOURS[number % len(COLOURS)]}" fill-opacity="{(0.9, 0.5)[number // len(COLOURS) % 2]}"'
         )
         parts.append(
-            f'<polygon points="{" ".join(lower + upper[::-1])}" {paint}><title>{escaped(label)}</title></polygon>'
+            f'<polygon points="{" ".join(lower + upper[::-1])}" {paint}>'
+            f"<title>{escaped(label)}</title></polygon>"
         )
     return svg(_WIDTH, top + _PLOT_HEIGHT + 50, f"{y_label} by {x_label}", parts)
 
