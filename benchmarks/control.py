@@ -1,4 +1,4 @@
-"""Default settings on the environments that people measure by. `control_peers.py` has the peers' side."""
+"""Default settings on the environments that people measure by."""
 
 import argparse
 import contextlib
@@ -56,7 +56,13 @@ def measure(env_id: str, seeds: list[int], workers: int | None, stretch: float) 
     goal, scores, times = GOALS[env_id], [], []
     for seed in seeds:
         referee, began = Referee(goal.enough), time.process_time()
-        settings = {"seed": seed, "env": goal.env or {}, "workers": workers, "test_episodes": 0}
+        settings = {
+            "seed": seed,
+            "env": goal.env or {},
+            "workers": workers,
+            "test_episodes": 0,
+            "progress": False,
+        }
         with contextlib.suppress(Enough):
             neatgym.train(env_id, minutes=stretch * goal.seconds / 60, plugins=[referee], **settings)
         busy, history = time.process_time() - began, referee.run.history

@@ -141,22 +141,24 @@ def test_an_episode_is_cut_when_it_stalls_or_reaches_the_horizon():
 
 
 def test_where_all_score_the_same_it_explores_and_says_so(caplog):
-    class Corridor(gymnasium.Env):
-        """Pays only far from the start, where a network gets by pushing on as it sees its place change."""
+    class Lock(gymnasium.Env):
+        """Pays only for eight right choices in a row, and shows how many have been made."""
 
-        observation_space, action_space = Box(-50, 50, (1,)), Discrete(5)
+        observation_space, action_space = Box(0, 1, (9,)), Discrete(3)
 
         def reset(self, *, seed=None, options=None):
             self.place = 0
-            return np.float32([0]), {}
+            return np.eye(9, dtype=np.float32)[0], {}
 
         def step(self, action):
-            self.place += action == (1, 3, 0)[min(2, self.place // 4)]
-            return np.float32([self.place]), float(self.place == 12), self.place == 12, False, {}
+            right = action == (1, 0, 2, 2, 1, 0, 0, 2)[self.place]
+            self.place += int(right)
+            opened = self.place == 8
+            return np.eye(9, dtype=np.float32)[self.place], float(opened), opened or not right, False, {}
 
     def found(**settings):
         runs = (
-            train(Corridor, seed=seed, generations=40, max_steps=14, input_scale=[6], **settings)
+            neatgym.train(Lock, seed=seed, generations=25, population=24, target=1, workers=1, **settings)
             for seed in range(8)
         )
         return sum(run.test_mean for run in runs)
