@@ -42,6 +42,7 @@ class Species2002(neatgym.Selection):
         places = apportion(claims, genomes.size, int(bests.argmax()))
 
         has_elite = (sizes >= SIZE_FOR_AN_ELITE) & (places > 0)
+        has_elite[bests.argmax()] = True
         home = np.arange(len(sizes)).repeat(places - has_elite)
         mating = np.minimum(sizes, (self.survival * sizes).astype(np.int64) + 1)
         first, second = members[firsts[home] + rng.integers(mating[home], size=(2, len(home)))]
