@@ -17,9 +17,9 @@ class _Stopped(event.Listener):
         self.depth += 1
 
     def on_end(self, _: event.Event) -> None:
-        self.depth -= 1
-        if not self.depth:
+        if self.depth == 1:
             self.seconds += time.monotonic() - self.since
+        self.depth -= 1
 
 
 _stopped = _Stopped()
@@ -27,7 +27,7 @@ event.register("numba:compile", _stopped)
 
 
 def now() -> float:
-    return time.monotonic() - _stopped.seconds
+    return (_stopped.since if _stopped.depth else time.monotonic()) - _stopped.seconds
 
 
 def run_out() -> None:

@@ -116,7 +116,7 @@ MISTAKES = {
     "train xor --out a/config.toml/b": "can't write",
     "resume missing": "not a run folder",
     "resume a --set seed=1": "can't change seed",
-    "resume a --set fitness.scale=3": "can't change the fitness",
+    "resume a --set fitness=novelty": "can't change the fitness",
     "resume a --generations 0": "generations",
     "eval missing": "missing",
     "eval a/history.csv": "not a neatgym policy",

@@ -37,7 +37,8 @@ def generations(count, recurrent=False, tied=False, **structure):
     for _ in range(count):
         evolution.ask()
         evolution.tell(np.zeros(20) if tied else rng.random(20))
-        yield evolution.genomes
+        # Not `evolution.genomes`, among which an old champion may stand to be scored again.
+        yield evolution._run.genomes
 
 
 def has_cycle(genome):

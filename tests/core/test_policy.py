@@ -75,7 +75,8 @@ def test_a_file_with_a_byte_order_mark_and_windows_line_ends_reads_the_same(file
         (b'{"format": "neatgym policy", "vers', "cut off"),
         (b"[1, 2]", "not a neatgym policy"),
         (b'{"format": "neatgym checkpoint", "version": 1}', "not a neatgym policy"),
-        (b"\x80\x04\x95", "not UTF-8"),
+        (b"\x80\x04\x95", "a pickle"),
+        (b"\x89PNG", "not UTF-8"),
         pytest.param(b"[" * 100_000, "isn't JSON", id="deep"),
     ],
 )

@@ -82,7 +82,7 @@ gymnasium.register("Stuck-v0", lambda: Stuck(gymnasium.make("CartPole-v1").unwra
     ("send", "sent", "status"), [(os.killpg, signal.SIGINT, 130), (os.kill, signal.SIGKILL, -signal.SIGKILL)]
 )
 def test_no_worker_outlives_ctrl_c_or_a_killed_parent(send, sent, status, tmp_path):
-    with command(STUCK, "Stuck-v0", "--workers=2", folder=tmp_path) as process:
+    with command(STUCK, "Stuck-v0", "--workers=3", folder=tmp_path) as process:
         assert process.stdout.read(12).count("stuck") == 2
         send(process.pid, sent)
         # The pipes close only when every process that inherited them is gone.

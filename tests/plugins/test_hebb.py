@@ -105,6 +105,12 @@ def test_weights_stop_at_the_limit_in_50_000_steps():
     )
     weights = {"name": "hebb", "rate": 1, "limit": 5}
     result = neatgym.train(
-        neatgym.Task(table=table), weights=weights, structure=PLAIN, population=2, generations=1, seed=0
+        neatgym.Task(table=table),
+        weights=weights,
+        structure=PLAIN,
+        input_scale=[1, 1],
+        population=2,
+        generations=1,
+        seed=0,
     )
     assert np.abs(result.policy.genome.links["weight"]).tolist() == [5, 5]

@@ -26,9 +26,11 @@ def stored(name, tmp_path):
 def test_a_run_in_format_1_loads_reports_and_resumes(name, stored):
     assert neatgym.evaluate(stored, episodes=1)
     assert "Learning curve" in neatgym.report(stored).read_text("utf-8")
-    before = (stored / "history.csv").read_text("utf-8")
+    before = (stored / "history.csv").read_text("utf-8").splitlines()
     resumed = neatgym.resume(stored, generations=CASES[name]["generations"])
-    assert (stored / "history.csv").read_text("utf-8").startswith(before)
+    after = (stored / "history.csv").read_text("utf-8").splitlines()
+    # Format 1 lacked the last column.
+    assert [line.rpartition(",")[0] for line in after[: len(before)]] == before
     if name.startswith("cma"):
         # It draws other samples than it did, but from the distribution that it had reached.
         assert resumed.history[6].mean > 2 * resumed.history[0].mean
