@@ -33,6 +33,8 @@ FLAPPY, PONG, CAR, BOARD = (
     runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))
     for name in ("flappy", "pong", "car", "tic_tac_toe")
 )
+Times = dict[float, float]
+"""The seconds to each goal."""
 
 
 class Game(NamedTuple):
@@ -41,7 +43,7 @@ class Game(NamedTuple):
     score: Callable[..., Any]
     judge: Callable[[Any], float]
     """Of each generation's champion, off the clock."""
-    goal: float
+    goals: list[float]
     peer_setup: tuple[str, int]
     """One of neat-python's examples, and a population."""
     deterministic: bool = False
@@ -63,11 +65,11 @@ def _on_fixed_games(score: Callable[[Any], float], count: int) -> Callable[[Any]
 
 
 GAMES = {
-    "xor": Game(2, Box(0, 1, (1,)), _xor, _xor, 3.9, ("xor", 150), True),
-    "flappy": Game(3, 1, FLAPPY["fly"], _on_fixed_games(FLAPPY["fly"], 10), 45, ("xor", 150)),
-    "pong": Game(5, 1, PONG["tournament"], PONG["share_won"], 0.8, ("xor", 150)),
-    "car": Game(6, 2, CAR["drive"], CAR["drive"], 2, ("xor", 150), True),
-    "tic-tac-toe": Game(9, 1, BOARD["match"], _on_fixed_games(BOARD["match"], 20), 0.7, ("xor", 150)),
+    "xor": Game(2, Box(0, 1, (1,)), _xor, _xor, [3.9], ("xor", 150), True),
+    "flappy": Game(4, 1, FLAPPY["fly"], _on_fixed_games(FLAPPY["fly"], 10), [45], ("xor", 150)),
+    "pong": Game(5, 1, PONG["tournament"], PONG["share_won"], [0.8], ("xor", 150)),
+    "car": Game(6, 2, CAR["drive"], CAR["drive"], [2], ("xor", 150), True),
+    "tic-tac-toe": Game(9, 1, BOARD["match"], _on_fixed_games(BOARD["match"], 20), [0.6, 0.7], ("xor", 150)),
 }
 
 
@@ -76,18 +78,19 @@ class _Over(Exception):
 
 
 class _Referee:
-    """Times a run until its champion reaches the goal. A run that doesn't, takes for ever."""
+    """Times a run until its champion reaches each goal. One that it doesn't reach takes for ever."""
 
     def __init__(self, game: Game, most_seconds: float) -> None:
         self._game, self._most_seconds = game, most_seconds
-        self.seconds, self._began = math.inf, time.process_time()
+        self.seconds, self._began = dict.fromkeys(game.goals, math.inf), time.process_time()
 
     def check(self, champion: Callable[[], Any]) -> None:
         spent = time.process_time() - self._began
         if spent > self._most_seconds:
             raise _Over
-        if self._game.judge(champion()) >= self._game.goal:
-            self.seconds = spent
+        score = self._game.judge(champion())
+        self.seconds |= {goal: min(spent, first) for goal, first in self.seconds.items() if score >= goal}
+        if math.inf not in self.seconds.values():
             raise _Over
         self._began = time.process_time() - spent
 
@@ -96,7 +99,7 @@ class _Referee:
         self.check(run.policy)
 
 
-def _ours(name: str, seed: int, most_seconds: float = MOST_SECONDS, **settings: Any) -> float:
+def _ours(name: str, seed: int, most_seconds: float = MOST_SECONDS, **settings: Any) -> Times:
     game = GAMES[name]
     referee, rng = _Referee(game, most_seconds), random.Random(seed)
     settings |= {"seed": seed, "plugins": [referee], "progress": False}
@@ -110,7 +113,7 @@ def _ours(name: str, seed: int, most_seconds: float = MOST_SECONDS, **settings: 
     return referee.seconds
 
 
-def _theirs(name: str, seed: int, setup: tuple[str, int], most_seconds: float = MOST_SECONDS) -> float:
+def _theirs(name: str, seed: int, setup: tuple[str, int], most_seconds: float = MOST_SECONDS) -> Times:
     game, (example, size) = GAMES[name], setup
     # The games want outputs within ±1, and XOR from 0 to 1.
     function = "sigmoid" if name == "xor" else "clamped" if example == "lunar-lander" else "tanh"
@@ -141,19 +144,22 @@ def _theirs(name: str, seed: int, setup: tuple[str, int], most_seconds: float = 
     return referee.seconds
 
 
-def _summary(times: list[float]) -> str:
-    return f"{statistics.median(times):.3f} s ({times.count(math.inf)} of {len(times)} failed)"
+def _median(runs: list[Times], goal: float) -> float:
+    return statistics.median(run[goal] for run in runs)
+
+
+def _summary(runs: list[Times], goal: float) -> str:
+    failed = sum(run[goal] == math.inf for run in runs)
+    return f"{_median(runs, goal):.3f} s ({failed} of {len(runs)} failed)"
 
 
 def _race(name: str, seeds: Iterable[int] = SEEDS) -> None:
     _ours(name, 0, math.inf if name == "xor" else 1.0)
     pairs = [(_ours(name, seed), _theirs(name, seed, GAMES[name].peer_setup)) for seed in seeds]
     ours, theirs = map(list, zip(*pairs, strict=True))
-    ratio = statistics.median(theirs) / statistics.median(ours)
-    print(
-        f"{name} to {GAMES[name].goal}: {_summary(ours)}; neat-python {_summary(theirs)}; {ratio:.1f}× as fast",
-        flush=True,
-    )
+    for goal in GAMES[name].goals:
+        times = f"{_summary(ours, goal)}; neat-python {_summary(theirs, goal)}"
+        print(f"{name} to {goal}: {times}; {_median(theirs, goal) / _median(ours, goal):.1f}× as fast", flush=True)
 
 
 def activate() -> None:
@@ -193,7 +199,8 @@ def games() -> None:
 
 def peer_setups() -> None:
     for name, setup in itertools.product(GAMES, itertools.product(peer.EXAMPLES, (50, 150))):
-        print(name, setup, _summary([_theirs(name, seed, setup, 2.0) for seed in TUNING_SEEDS]), flush=True)
+        runs = [_theirs(name, seed, setup, 2.5) for seed in TUNING_SEEDS]
+        print(name, setup, _summary(runs, GAMES[name].goals[0]), flush=True)
 
 
 def tables() -> None:

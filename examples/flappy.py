@@ -1,10 +1,10 @@
-"""Flappy Bird: a score with chance in it, and inputs in pixels."""
+"""Flappy Bird: a score with chance in it."""
 
 import random
 
 import neatgym
 
-INPUTS, OUTPUTS = ["speed", "distance to pipe", "height above gap"], ["flap"]
+INPUTS, OUTPUTS = ["height", "speed", "distance to pipe", "height of gap"], ["flap"]
 HEIGHT, GAP, SPACING, PIPE_WIDTH, MOST_PIPES = 500, 110, 200, 50, 50
 
 
@@ -12,7 +12,8 @@ def fly(network):
     """The pipes passed. `evolve` seeds `random`, so all birds of a generation meet the same pipes."""
     height, speed, distance, gap, frames = HEIGHT / 2, 0.0, SPACING, random.uniform(130, 370), 0
     while frames * 5 < MOST_PIPES * SPACING:
-        flap = network.activate([speed, distance, height - gap])[0] > 0
+        seen = [2 * height / HEIGHT - 1, speed / 12, distance / SPACING, 2 * gap / HEIGHT - 1]
+        flap = network.activate(seen)[0] > 0
         speed = 9.0 if flap else max(speed - 1, -12.0)
         height, distance, frames = height + speed, distance - 5, frames + 1
         if not 0 < height < HEIGHT or (distance < PIPE_WIDTH and abs(height - gap) > GAP / 2):

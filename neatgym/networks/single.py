@@ -44,20 +44,19 @@ class Network(Displayable):
         row, action = np.zeros(shape), np.zeros(len(interface.heads))
         buffers = Buffers(row, np.ones(interface.choices, np.int8), action)
         decide = decider(self._phenotypes, np.array([self._index]), interface.codec(), buffers)
-        # NumPy takes three times as long to read a list.
-        pack = _packer(len(row)).pack_into
-        answer = (
-            action.tolist if isinstance(space, Box) and len(space.shape) == 1 else interface.reader(action)
-        )
+        # NumPy takes several times as long to read a list, and a view hands out its buffer faster.
+        pack, array = functools.partial(_packer(len(row)).pack_into, row.data, 0), np.ndarray
+        is_list = isinstance(space, Box) and len(space.shape) == 1
+        answer = action.data.tolist if is_list else interface.reader(action)
 
         def activate(inputs: Any) -> Any:
-            if type(inputs) is np.ndarray:
+            if type(inputs) is array:
                 if inputs.shape != shape:
                     return self._activate_other(inputs)
                 row[:] = inputs
             else:
                 try:
-                    pack(row, 0, *inputs)
+                    pack(*inputs)
                 except (struct.error, TypeError):
                     return self._activate_other(inputs)
             if not decide():
