@@ -41,6 +41,8 @@ def test_a_pages_examples_run(page, tmp_path, monkeypatch):
             Path(file[1]).write_text(code, "utf-8")
         elif language == "python":
             exec(compile(code, page.name, "exec"), names)
+        elif language == "diff":
+            exec(compile(re.sub(r"(?m)^(-.*|[ +])", "", code), page.name, "exec"), names)
         elif language == "sh":
             for line in re.findall(r"^neatgym (.*)", code, re.MULTILINE):
                 words = shlex.split(line, comments=True)
