@@ -12,7 +12,7 @@ import runpy
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,7 +27,7 @@ from sklearn import datasets, linear_model, pipeline, preprocessing
 import neatgym
 
 SEEDS, TUNING_SEEDS = range(9000, 9010), range(3)
-MOST_SECONDS = 8.0
+MOST_SECONDS = 5.0
 XOR = [([0.0, 0.0], 0.0), ([0.0, 1.0], 1.0), ([1.0, 0.0], 1.0), ([1.0, 1.0], 0.0)]
 FLAPPY, PONG, CAR, BOARD = (
     runpy.run_path(str(Path(__file__).parents[1] / "examples" / f"{name}.py"))
@@ -65,11 +65,20 @@ def _on_fixed_games(score: Callable[[Any], float], count: int) -> Callable[[Any]
 
 
 GAMES = {
-    "xor": Game(2, Box(0, 1, (1,)), _xor, _xor, [3.9], ("xor", 150), True),
-    "flappy": Game(4, 1, FLAPPY["fly"], _on_fixed_games(FLAPPY["fly"], 10), [45], ("xor", 150)),
-    "pong": Game(5, 1, PONG["tournament"], PONG["share_won"], [0.8], ("xor", 150)),
-    "car": Game(6, 2, CAR["drive"], CAR["drive"], [2], ("xor", 150), True),
-    "tic-tac-toe": Game(9, 1, BOARD["match"], _on_fixed_games(BOARD["match"], 20), [0.6, 0.7], ("xor", 150)),
+    "xor": Game(2, Box(0, 1, (1,)), _xor, _xor, [3.9], ("xor", 50), True),
+    "flappy": Game(4, 1, FLAPPY["fly"], _on_fixed_games(FLAPPY["fly"], 10), [45], ("xor", 50)),
+    "pong": Game(5, 1, PONG["tournament"], PONG["share_won"], [0.8], ("bipedal-walker", 50)),
+    "car": Game(6, 2, CAR["drive"], CAR["drive"], [2], ("xor", 50), True),
+    "tic-tac-toe": Game(
+        9, 1, BOARD["match"], _on_fixed_games(BOARD["match"], 20), [0.5, 0.6, 0.7], ("xor", 50)
+    ),
+}
+# As neat-python gets the best of six set-ups, these are our best of about as many, on other seeds than SEEDS.
+TUNED: dict[str, dict[str, Any]] = {
+    "flappy": {"validation_episodes": 4},
+    "pong": {"weights": {"spread": 3}},
+    "car": {"input_scale": [0.3] * 6},
+    "tic-tac-toe": {"search": "cma"},
 }
 
 
@@ -153,13 +162,22 @@ def _summary(runs: list[Times], goal: float) -> str:
     return f"{_median(runs, goal):.3f} s ({failed} of {len(runs)} failed)"
 
 
-def _race(name: str, seeds: Iterable[int] = SEEDS) -> None:
-    _ours(name, 0, math.inf if name == "xor" else 1.0)
-    pairs = [(_ours(name, seed), _theirs(name, seed, GAMES[name].peer_setup)) for seed in seeds]
-    ours, theirs = map(list, zip(*pairs, strict=True))
+def _race(name: str) -> None:
+    ways = {"defaults": {}} | ({"tuned settings": TUNED[name]} if name in TUNED else {})
+    ours: dict[str, list[Times]] = {way: [] for way in ways}
+    theirs = []
+    for settings in ways.values():
+        _ours(name, 0, 1.0, **settings)
+    for seed in SEEDS:
+        theirs.append(_theirs(name, seed, GAMES[name].peer_setup))
+        for way, settings in ways.items():
+            ours[way].append(_ours(name, seed, **settings))
     for goal in GAMES[name].goals:
-        times = f"{_summary(ours, goal)}; neat-python {_summary(theirs, goal)}"
-        print(f"{name} to {goal}: {times}; {_median(theirs, goal) / _median(ours, goal):.1f}× as fast", flush=True)
+        print(f"{name} to {goal}: neat-python {_summary(theirs, goal)}")
+        for way, runs in ours.items():
+            ratio = _median(theirs, goal) / _median(runs, goal)
+            gain = f"; {ratio:.1f}× as fast" if 0 < ratio < math.inf else ""
+            print(f"  our {way}: {_summary(runs, goal)}{gain}", flush=True)
 
 
 def activate() -> None:

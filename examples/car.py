@@ -32,7 +32,9 @@ def drive(network):
     """The laps driven before the time is up, or the car stops or leaves the road."""
     x, y, heading, speed, turned = 130.0, 0.0, 0.6, 2.0, 0.0
     for _ in range(FRAMES):
-        steer, throttle = network.activate([*(ray(x, y, heading + angle) for angle in RAYS.values()), speed / 8])
+        steer, throttle = network.activate(
+            [*(ray(x, y, heading + angle) for angle in RAYS.values()), speed / 8]
+        )
         speed = min(8.0, speed + 0.3 * throttle)
         heading += steer * GRIP / max(speed, 2.0)  # a fast car turns wide
         before = math.atan2(y, x)
