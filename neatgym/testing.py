@@ -273,7 +273,7 @@ def _same(one: Any, other: Any) -> bool:
     if isinstance(one, dict):
         return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
     if isinstance(one, list | tuple):
-        return len(one) == len(other) and all(map(_same, one, other))
+        return len(one) == len(other) and all(map(_same, one, other, strict=True))
     if isinstance(one, np.ndarray | np.generic):
         return np.array_equal(one, other, equal_nan=one.dtype.kind == "f")
     return bool(one == other or (one != one and other != other))

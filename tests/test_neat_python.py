@@ -109,7 +109,7 @@ def their_outputs(network, rows, time_step):
     for row in rows.tolist():
         try:
             step = their_step(network, row, time_step)
-        except (OverflowError, ValueError):
+        except OverflowError, ValueError:
             break
         values = getattr(network, "values", {})
         tables = [values] if isinstance(values, dict) else values

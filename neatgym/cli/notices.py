@@ -39,7 +39,7 @@ class ResumeHint:
         self._plugins = plugins
 
     @hookimpl
-    def neatgym_run_start(self, run: "Run") -> None:
+    def neatgym_run_start(self, run: Run) -> None:
         def hint(kind: object, *error: object) -> None:
             if kind is KeyboardInterrupt:
                 arguments = command_tail(run.folder, run.setup.origin.task, self._plugins)

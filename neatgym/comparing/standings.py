@@ -103,7 +103,7 @@ class Comparison:
     def __str__(self) -> str:
         cells = self._table()
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
         return "\n".join(map(printable, [*lines, "", *self._notes()]))
 
     def chart(self) -> str:

@@ -14,7 +14,7 @@ def survives_json(value: object) -> bool:
     """A tuple, for one, would come back as a list, with which an env may act otherwise."""
     try:
         return bool(from_json(to_json(value)) == value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
 
 

@@ -20,7 +20,7 @@ from numba.extending import intrinsic
 from neatgym.core.jit import compiler
 
 _addresses: dict[tuple[str, str], int] = {}
-_at: dict[int, tuple["Native", Any]] = {}
+_at: dict[int, tuple[Native, Any]] = {}
 """With the dispatcher, which keeps the machine code alive."""
 
 

@@ -130,7 +130,7 @@ class Settings(EvolutionSettings):
 M = TypeVar("M", bound=BaseModel)
 
 
-def validated(model: type[M], values: Mapping[str, Any], prefix: str = "") -> M:
+def validated[M: BaseModel](model: type[M], values: Mapping[str, Any], prefix: str = "") -> M:
     """`values` as a `model`, or an error that names each bad setting."""
     try:
         return model.model_validate(values)

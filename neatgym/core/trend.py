@@ -14,7 +14,7 @@ class Trend(NamedTuple):
     waited: float = 0
     """Generations since the first level, and since the last progress."""
 
-    def after(self, level: float, share: float) -> "Trend":
+    def after(self, level: float, share: float) -> Trend:
         """A level is progress if it adds `share` to all that was gained so far."""
         if math.isnan(self.origin):
             return Trend(level, level)

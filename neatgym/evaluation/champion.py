@@ -41,7 +41,7 @@ class Champion(NamedTuple):
         return Networks(self.genome, layout, self.plasticity, self.scaling)
 
     @staticmethod
-    def among(candidates: Candidates, evaluation: Evaluation, index: int) -> "Champion":
+    def among(candidates: Candidates, evaluation: Evaluation, index: int) -> Champion:
         return Champion(
             candidates.genomes.take([index]),
             candidates.plasticity,
@@ -242,7 +242,9 @@ class _Trial:
     def play(self, episodes: int | Sequence[dict[str, Any]] = 1, max_steps: int | None = None) -> Numbers:
         self.rng = self.rng or seeds.generator(self._seed, seeds.CONFIRMATION, self._generation)
         options = [None] * episodes if isinstance(episodes, int) else episodes
-        starts = list(map(Start, seeds.for_episodes(self.rng, seeds.CONFIRMATION, len(options)), options))
+        starts = list(
+            map(Start, seeds.for_episodes(self.rng, seeds.CONFIRMATION, len(options)), options, strict=True)
+        )
         played = rows(self._runner.play(self._networks, starts, max_steps=max_steps, fresh=True).episodes, 0)
         checked_returns(played["return"], "confirming episode")
         return played

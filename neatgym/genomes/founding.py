@@ -26,7 +26,7 @@ class Topology(NamedTuple):
     """Whether, in a recurrent run, each neuron starts with a link to itself."""
 
     @staticmethod
-    def of(layout: Layout, structure: Structure) -> "Topology":
+    def of(layout: Layout, structure: Structure) -> Topology:
         particular = structure.hidden or structure.start_links is not None or structure.fixed
         return Topology(
             np.arange(layout.inputs), layout.modules, 0 if particular else structure.restart_hidden

@@ -54,7 +54,7 @@ class Genomes(NamedTuple):
     def node_owners(self) -> np.ndarray:
         return np.repeat(np.arange(self.size), self.node_counts)
 
-    def take(self, indices: np.ndarray | list[int]) -> "Genomes":
+    def take(self, indices: np.ndarray | list[int]) -> Genomes:
         """Copies of the genomes at `indices`."""
         return Genomes(
             *take_spans(self.link_starts, self.links, indices),
@@ -63,7 +63,7 @@ class Genomes(NamedTuple):
 
     def with_genes(
         self, owners: np.ndarray, links: np.ndarray, node_owners: np.ndarray, nodes: np.ndarray
-    ) -> "Genomes":
+    ) -> Genomes:
         """Copies with these links and nodes added, each to the genome that its owner names."""
         return Genomes.owning(
             self.size,
@@ -73,13 +73,13 @@ class Genomes(NamedTuple):
             np.concatenate([self.nodes, nodes], dtype=NODE),
         )
 
-    def trimmed(self) -> "Genomes":
+    def trimmed(self) -> Genomes:
         """Give back the unused end of the buffers. No view of them may be in use."""
         self.links.resize(self.link_starts[-1], refcheck=False)
         self.nodes.resize(self.node_starts[-1], refcheck=False)
         return self
 
-    def make_room(self, links: int, nodes: int) -> "tuple[Genomes, Genomes]":
+    def make_room(self, links: int, nodes: int) -> tuple[Genomes, Genomes]:
         """Grow the buffers, of which no view may be in use, and move the genes to their ends.
 
         Returns the genes where they now lie, and empty genomes on the same buffers to write them back to.
@@ -94,14 +94,14 @@ class Genomes(NamedTuple):
         return moved, Genomes(starts[0], self.links, starts[1], self.nodes)
 
     @staticmethod
-    def allocate(size: int, links: int, nodes: int) -> "Genomes":
+    def allocate(size: int, links: int, nodes: int) -> Genomes:
         starts = np.zeros((2, size + 1), np.int64)
         return Genomes(starts[0], np.empty(links, LINK), starts[1], np.empty(nodes, NODE))
 
     @staticmethod
     def owning(
         size: int, owners: np.ndarray, links: np.ndarray, node_owners: np.ndarray, nodes: np.ndarray
-    ) -> "Genomes":
+    ) -> Genomes:
         """From genes in any order of owners. A genome's links keep their order, and its nodes are sorted."""
         return Genomes(
             starts_of(np.bincount(owners, minlength=size)),
@@ -111,7 +111,7 @@ class Genomes(NamedTuple):
         )
 
     @staticmethod
-    def join(parts: "list[Genomes]") -> "Genomes":
+    def join(parts: list[Genomes]) -> Genomes:
         return Genomes(
             starts_of(np.concatenate([part.link_counts for part in parts])),
             np.concatenate([part.links for part in parts], dtype=LINK),

@@ -45,13 +45,13 @@ class Layout(NamedTuple):
         return self.inputs + 1 + self.modules * self.module_width
 
     @staticmethod
-    def of(input_shape: tuple[int, ...], outputs: int, modules: int = 1, hidden: int = 0) -> "Layout":
+    def of(input_shape: tuple[int, ...], outputs: int, modules: int = 1, hidden: int = 0) -> Layout:
         positions = np.vstack([_input_positions(input_shape), BIAS_POSITION])
         layout = Layout(positions, outputs, modules, 0)
         return layout._replace(first_split=layout.first_hidden + hidden)
 
     @staticmethod
-    def for_run(input_shape: tuple[int, ...], outputs: int, structure: Structure) -> "Layout":
+    def for_run(input_shape: tuple[int, ...], outputs: int, structure: Structure) -> Layout:
         layout = Layout.of(input_shape, outputs, structure.modules, sum(structure.hidden))
         return layout._replace(neurons=Neurons.of(structure))
 

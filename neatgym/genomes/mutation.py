@@ -47,16 +47,16 @@ class Sources(NamedTuple):
     ends: np.ndarray
 
     @staticmethod
-    def shared(ids: np.ndarray, population: int) -> "Sources":
+    def shared(ids: np.ndarray, population: int) -> Sources:
         return Sources(ids, np.zeros(population, np.int64), np.full(population, len(ids)))
 
     @staticmethod
-    def marked(allowed: np.ndarray) -> "Sources":
+    def marked(allowed: np.ndarray) -> Sources:
         """From booleans shaped (genomes, inputs + 1)."""
         starts = starts_of(allowed.sum(axis=1))
         return Sources(allowed.nonzero()[1].copy(), starts[:-1], starts[1:])
 
-    def take(self, indices: np.ndarray) -> "Sources":
+    def take(self, indices: np.ndarray) -> Sources:
         return Sources(self.ids, self.firsts[indices], self.ends[indices])
 
 

@@ -26,7 +26,7 @@ class Neurons:
     """What the names meant when it was made. A gene for any other is looked up among the plugins."""
 
     @staticmethod
-    def of(structure: Structure) -> "Neurons":
+    def of(structure: Structure) -> Neurons:
         kind, names = structure.neuron, (structure.activations, structure.aggregations)
         return Neurons.named(kind, structure.time_step, structure.substeps, *names)
 
@@ -37,7 +37,7 @@ class Neurons:
         substeps: int | None,
         activations: Iterable[str],
         aggregations: Iterable[str],
-    ) -> "Neurons":
+    ) -> Neurons:
         if kind not in MODELS:
             raise NeatgymError(unknown("neuron", kind, MODELS))
         found = [functions.named("activation", name) for name in dict.fromkeys(activations)]

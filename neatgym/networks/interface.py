@@ -81,7 +81,7 @@ class Interface:
         self.input_names, self.output_names = inputs, outputs
 
     @staticmethod
-    def raw(inputs: int, outputs: int) -> "Interface":
+    def raw(inputs: int, outputs: int) -> Interface:
         """For a network that has no environment: numbers in, and its outputs out."""
         return Interface(
             Box(-np.inf, np.inf, (inputs,)), Box(-np.inf, np.inf, (outputs,), np.float64), span=None
@@ -127,7 +127,7 @@ class Interface:
                 f"but this environment has {other.input_shape} and {action_space}"
             )
 
-    def scaled(self, scaling: np.ndarray | None) -> "Interface":
+    def scaled(self, scaling: np.ndarray | None) -> Interface:
         """A copy with these rows of offsets and scales, if there are any."""
         if scaling is None:
             return self

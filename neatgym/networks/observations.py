@@ -31,7 +31,7 @@ def _foreign(observation: Any, fault: str, space: Space) -> NeatgymError:
 def _as_array(observation: Any, space: Space) -> np.ndarray:
     try:
         numbers = np.asarray(observation, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise _foreign(observation, "isn't an array of numbers", space) from None
     if numbers.shape != space.shape:
         raise _foreign(observation, f"has the shape {numbers.shape}, not {space.shape}", space)
@@ -87,7 +87,7 @@ def _parts_writer(space: Dict | Tuple, row: np.ndarray) -> Writer:
         try:
             for key, write_part in writers:
                 write_part(observation[key])
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise _foreign(observation, f"has no part {key!r}", space) from None
         if positional and len(observation) != len(writers):
             raise _foreign(observation, f"has {len(observation)} parts", space)

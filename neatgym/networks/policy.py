@@ -116,7 +116,7 @@ class Policy(Displayable):
     def __repr__(self) -> str:
         return f"<Policy with {len(self.hidden_nodes)} hidden nodes and {self.link_count} links>"
 
-    def __copy__(self) -> "Policy":
+    def __copy__(self) -> Policy:
         """The same network with memory of its own, as at the start of an episode."""
         return replace(self)
 

@@ -154,7 +154,7 @@ def names_functions(document: Any) -> bool:
     try:
         nodes = document["nodes"]
         return bool({*nodes["activation"]} - {*ACTIVATIONS} or {*nodes.get("aggregation", ())} - {SUM})
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return False
 
 

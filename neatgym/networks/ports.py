@@ -25,7 +25,7 @@ class Ports(NamedTuple):
     output_names: list[str] | None = None
 
     @staticmethod
-    def of(inputs: Inputs, outputs: Outputs, output_names: Sequence[str] | None = None) -> "Ports":
+    def of(inputs: Inputs, outputs: Outputs, output_names: Sequence[str] | None = None) -> Ports:
         """Each is a count or a list of names.
 
         `outputs` may be a space, whose names are then `output_names`.
@@ -53,7 +53,7 @@ class Ports(NamedTuple):
         return [self.input_names or self.inputs, outputs, self.output_names]
 
     @staticmethod
-    def from_saved(saved: Sequence[Any]) -> "Ports":
+    def from_saved(saved: Sequence[Any]) -> Ports:
         inputs, outputs, names = saved
         return Ports.of(inputs, spaces.from_json(outputs) if isinstance(outputs, dict) else outputs, names)
 

@@ -57,7 +57,7 @@ class Network(Displayable):
             else:
                 try:
                     pack(*inputs)
-                except (struct.error, TypeError):
+                except struct.error, TypeError:
                     return self._activate_other(inputs)
             if not decide():
                 raise NeatgymError(f"the inputs must be finite, not {inputs!r:.200}")
@@ -118,7 +118,7 @@ def checked_rows(given: Any, width: int) -> np.ndarray:
     """One row or many, as a new array."""
     try:
         rows = np.array(given, np.float64, order="C")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise NeatgymError(
             f"the inputs must be {width} numbers, or rows of those, not {given!r:.200}"
         ) from None

@@ -69,14 +69,14 @@ class Maker(NamedTuple):
     """False for a user's function, which may hand out an instance of their own."""
 
     @staticmethod
-    def of(env: str | EnvMaker, keywords: Mapping[str, Any]) -> "Maker":
+    def of(env: str | EnvMaker, keywords: Mapping[str, Any]) -> Maker:
         if callable(env):
             return Maker(functools.partial(_call, env, **keywords), False, isinstance(env, type))
         spec = families.quickest(find_spec(env))
         by_name = isinstance(spec.entry_point, str | type)
         return Maker(functools.partial(_make, _sendable(spec), **keywords), True, by_name)
 
-    def registering(self, made: gymnasium.Env) -> "Maker":
+    def registering(self, made: gymnasium.Env) -> Maker:
         """For workers that don't know the id which a function used, such as one from a script."""
         spec = made.unwrapped.spec
         if self.registered or spec is None or spec.id not in gymnasium.registry:

@@ -47,7 +47,7 @@ def steps(
         try:
             observation, reward, terminated, truncated, info = result
             reward = float(reward) if isinstance(reward, _NUMBERS) else one_number(reward)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise _bad_step(result) from None
         if terminated or truncated or not left:
             if not isinstance(info, Mapping):

@@ -87,7 +87,7 @@ class FunctionBackend:
         numbers = info_numbers(given) if isinstance(given, Mapping) else {}
         try:
             earned = float(np.asarray(given["return"] if isinstance(given, Mapping) else given).item())
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise NeatgymError(
                 f'the score must return a number, or a dict of them with "return", not {given!r:.80}'
             ) from None

@@ -205,9 +205,7 @@ class Instances:
         return replay
 
 
-def _moments(
-    instance: Instance, interface: Interface, max_steps: int | None, seed: int
-) -> Generator[bytes, None, None]:
+def _moments(instance: Instance, interface: Interface, max_steps: int | None, seed: int) -> Generator[bytes]:
     """A digest of each step of an episode of random play."""
     actor = RandomActor(interface, np.random.default_rng(seed))
     with instance.episode(actor.act, Start(seed), max_steps) as steps:

@@ -168,7 +168,7 @@ class ProcessBackend:
     def _talking(self, worker: Connection) -> Iterator[None]:
         try:
             yield
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             (process := self._processes[worker]).join(_SECONDS_TO_CLOSE)
             raise NeatgymError(f"a worker process died, with the exit code {process.exitcode}") from None
 

@@ -38,12 +38,12 @@ class Steps(NamedTuple):
     rewards: np.ndarray
 
     @staticmethod
-    def room(count: int, like: Buffers) -> "Steps":
+    def room(count: int, like: Buffers) -> Steps:
         observations, masks = (np.empty((count, len(row)), row.dtype) for row in like[:2])
         return Steps(observations, masks, np.empty(count))
 
     @staticmethod
-    def join(parts: "list[Steps]") -> "Steps":
+    def join(parts: list[Steps]) -> Steps:
         return Steps(*map(np.concatenate, zip(*parts, strict=True)))
 
 

@@ -30,7 +30,7 @@ class Table:
 
     If it has a parameter `raw`, that gets the neurons' own outputs, shaped (genomes, rows, output neurons).
     """
-    held_out: "Table | None" = None
+    held_out: Table | None = None
     """Rows that the search never sees, with their own judge. The test score is theirs."""
     input_names: Sequence[str] | None = None
     output_names: Sequence[str] | None = None

@@ -45,7 +45,9 @@ def as_options(strategy: object) -> dict[str, Any]:
     return dict(strategy) if isinstance(strategy, Mapping) else {"name": strategy}
 
 
-def resolve(model: type[S], registry: Registry, *layers: Layer) -> tuple[S, dict[str, Any]]:
+def resolve[S: EvolutionSettings](
+    model: type[S], registry: Registry, *layers: Layer
+) -> tuple[S, dict[str, Any]]:
     """The settings with every default filled in, and new strategies: by seam, and the mutations."""
     fields = model.model_fields
     layers = with_presets(layers, functools.partial(registry.find, "preset"), fields.keys())

@@ -32,7 +32,7 @@ from neatgym.runs.registry import Registry, registry_for
 from neatgym.runs.results import Result
 from neatgym.runs.starting import PathLike
 
-_open: "weakref.WeakValueDictionary[Path, Evolution]" = weakref.WeakValueDictionary()
+_open: weakref.WeakValueDictionary[Path, Evolution] = weakref.WeakValueDictionary()
 
 
 class Evolution:

@@ -41,5 +41,5 @@ def neatgym_run_end(run: Run, result: Result) -> None:
 
 
 @hookspec
-def neatgym_charts(stored: "StoredRun") -> Iterable[tuple[str, str]] | None:
+def neatgym_charts(stored: StoredRun) -> Iterable[tuple[str, str]] | None:
     """A report is being written. Return a title and an SVG picture for each chart to add."""

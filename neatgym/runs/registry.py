@@ -41,7 +41,7 @@ _KINDS: dict[str, tuple[type[Strategy], ...]] = {
 
 
 @hookspec
-def neatgym_register(registry: "Registry") -> None:
+def neatgym_register(registry: Registry) -> None:
     """Add strategies and tasks by name, with the registry's method for each kind."""
 
 

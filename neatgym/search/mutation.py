@@ -38,7 +38,7 @@ class Offspring(NamedTuple):
 
     def with_links(
         self, owners: ArrayLike, sources: ArrayLike, targets: ArrayLike, weights: ArrayLike
-    ) -> "Offspring":
+    ) -> Offspring:
         """Each owner gains a link, unless it has that one already or has reached `max_links`."""
         genomes, (owners, *columns) = (
             self.genomes,

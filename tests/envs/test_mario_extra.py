@@ -18,4 +18,4 @@ except gymnasium.error.DependencyNotInstalled as error:
 def test_the_package_imports_and_making_the_env_says_what_to_install():
     result = subprocess.run([sys.executable, "-c", WITHOUT_THE_EMULATOR], capture_output=True, text=True)
     assert result.stderr == ""
-    assert 'pip install ".[mario]"' in result.stdout and "Python 3.13+" in result.stdout
+    assert 'pip install ".[mario]"' in result.stdout

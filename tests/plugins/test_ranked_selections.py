@@ -53,7 +53,7 @@ def test_only_the_order_counts_and_the_best_survives(name, fitness, shift):
     parents, shifted = (selector(size, name=name)(scores) for scores in (fitness, 3 * fitness + shift))
     assert len(parents.elites) + len(parents.first) == size
     assert fitness[parents.elites].tolist() == [fitness.max()]
-    assert all(map(np.array_equal, parents[:3], shifted[:3]))
+    assert all(map(np.array_equal, parents[:3], shifted[:3], strict=True))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -25,8 +25,7 @@ def make_mario(world: int = 1, stage: int = 1, render_mode: str | None = None, *
         from neatgym_envs.mario.stock import StockMario
     except ImportError as error:
         raise DependencyNotInstalled(
-            "Mario needs neatgym's extra 'mario' and Python 3.13+. "
-            'In a clone of neatgym, run: pip install ".[mario]"'
+            "Mario needs neatgym's extra 'mario'. In a clone of neatgym, run: pip install \".[mario]\""
         ) from error
     return MarioTiles(StockMario(target=(int(world), int(stage)), render_mode=render_mode), **keywords)
 

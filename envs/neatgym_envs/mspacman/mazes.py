@@ -1,12 +1,12 @@
 """The four mazes as tables that compiled code can read: cells, moves between them, and distances."""
 
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 # One element of a structured array. Compiled code reads its fields as attributes.
-Record: TypeAlias = Any
+type Record = Any
 
 # The left half of each maze, a character for every four pixels. Cells sit on every second character from the
 # third, and on the last, which is the middle of the maze. A row that starts with a space is a tunnel.

@@ -41,7 +41,7 @@ class Circuit(NamedTuple):
     """Whether the kernel adds each bias last, and not in its link's turn."""
 
     @staticmethod
-    def of(policy: Policy) -> "Circuit":
+    def of(policy: Policy) -> Circuit:
         phenotypes = policy.phenotypes
         units, first_neuron = phenotypes.units[: phenotypes.unit_starts[1]], int(phenotypes.sensor_counts[0])
         links = phenotypes.synapses[: policy.link_count][["source", "weight"]].tolist()

@@ -24,30 +24,30 @@ class Graph:
         self._constants: dict[tuple[Any, ...], Tensor] = {}
         self._later: list[tuple[str, Tensor, Any, tuple[int, ...]]] = []
 
-    def input(self, name: str, dtype: Any, shape: tuple[int, ...], batch: str = "batch") -> "Tensor":
+    def input(self, name: str, dtype: Any, shape: tuple[int, ...], batch: str = "batch") -> Tensor:
         self._graph.input.append(_declared(name, dtype, [batch, *shape]))
         return Tensor(self, name)
 
-    def optional_input(self, name: str, default: np.ndarray) -> "Tensor":
+    def optional_input(self, name: str, default: np.ndarray) -> Tensor:
         self._graph.initializer.append(numpy_helper.from_array(default, name))
         return self.input(name, default.dtype, default.shape[1:], "batch_or_1")
 
-    def output(self, name: str, tensor: "Tensor", dtype: Any, shape: tuple[int, ...]) -> None:
+    def output(self, name: str, tensor: Tensor, dtype: Any, shape: tuple[int, ...]) -> None:
         self._graph.node.append(helper.make_node("Cast", [tensor.name], [name], to=_type_code(dtype)))
         self._graph.output.append(_declared(name, dtype, ["batch", *shape]))
 
-    def later_output(self, name: str, tensor: "Tensor", shape: tuple[int, ...]) -> None:
+    def later_output(self, name: str, tensor: Tensor, shape: tuple[int, ...]) -> None:
         """It is listed after all the others."""
         self._later.append((name, tensor, np.float64, shape))
 
-    def constant(self, value: Any) -> "Tensor":
+    def constant(self, value: Any) -> Tensor:
         array = np.asarray(value)
         if (key := (array.dtype, array.shape, array.tobytes())) not in self._constants:
             self._constants[key] = Tensor(self, f"constant_{len(self._constants)}")
             self._graph.initializer.append(numpy_helper.from_array(array, self._constants[key].name))
         return self._constants[key]
 
-    def apply(self, operator: str, *operands: Any, outputs: int = 1, **attributes: Any) -> "Tensor":
+    def apply(self, operator: str, *operands: Any, outputs: int = 1, **attributes: Any) -> Tensor:
         """The first of its `outputs`."""
         names = [(one if isinstance(one, Tensor) else self.constant(one)).name for one in operands]
         name = f"{operator}_{len(self._graph.node)}"
@@ -71,41 +71,41 @@ class Tensor:
     graph: Graph
     name: str
 
-    def apply(self, operator: str, *operands: Any, **attributes: Any) -> "Tensor":
+    def apply(self, operator: str, *operands: Any, **attributes: Any) -> Tensor:
         return self.graph.apply(operator, self, *operands, **attributes)
 
-    def columns(self, indices: Any) -> "Tensor":
+    def columns(self, indices: Any) -> Tensor:
         return self.apply("Gather", np.array(indices, np.int64), axis=1)
 
-    def joined(self, *others: "Tensor") -> "Tensor":
+    def joined(self, *others: Tensor) -> Tensor:
         return self.apply("Concat", *others, axis=1)
 
-    def reshaped(self, *shape: int) -> "Tensor":
+    def reshaped(self, *shape: int) -> Tensor:
         return self.apply("Reshape", np.array(shape, np.int64))
 
-    def cast(self, dtype: Any) -> "Tensor":
+    def cast(self, dtype: Any) -> Tensor:
         return self.apply("Cast", to=_type_code(dtype))
 
-    def filled(self, value: float) -> "Tensor":
+    def filled(self, value: float) -> Tensor:
         """One column of `value`, as long as this tensor's batch."""
         return self.graph.apply("Expand", value, self.columns([0]).apply("Shape"))
 
-    def __add__(self, other: Any) -> "Tensor":
+    def __add__(self, other: Any) -> Tensor:
         return self.apply("Add", other)
 
-    def __sub__(self, other: Any) -> "Tensor":
+    def __sub__(self, other: Any) -> Tensor:
         return self.apply("Sub", other)
 
-    def __mul__(self, other: Any) -> "Tensor":
+    def __mul__(self, other: Any) -> Tensor:
         return self.apply("Mul", other)
 
-    def __truediv__(self, other: Any) -> "Tensor":
+    def __truediv__(self, other: Any) -> Tensor:
         return self.apply("Div", other)
 
-    def __rsub__(self, other: float) -> "Tensor":
+    def __rsub__(self, other: float) -> Tensor:
         return self.graph.apply("Sub", other, self)
 
-    def __rtruediv__(self, other: float) -> "Tensor":
+    def __rtruediv__(self, other: float) -> Tensor:
         return self.graph.apply("Div", other, self)
 
 

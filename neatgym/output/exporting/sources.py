@@ -25,10 +25,10 @@ class Source(NamedTuple):
     """What it reads from outside: numbers, `math`, and functions from `math`."""
 
     @staticmethod
-    def of(code: Callable[..., Any]) -> "Source":
+    def of(code: Callable[..., Any]) -> Source:
         try:
             definition = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
-        except (OSError, SyntaxError):
+        except OSError, SyntaxError:
             raise Unfit("its source isn't in a file") from None
         if (
             not isinstance(definition, ast.FunctionDef)

@@ -154,7 +154,7 @@ def timeline(rows: dict[str, np.ndarray], x_label: str) -> str:
     return svg(_WIDTH, bottom + 50, f"what acts at each {x_label}", parts)
 
 
-def _frame(across: "_Axis", up: "_Axis", top: float, x_label: str, y_label: str) -> list[str]:
+def _frame(across: _Axis, up: _Axis, top: float, x_label: str, y_label: str) -> list[str]:
     """The grid and both axes."""
     bottom, parts = top + _PLOT_HEIGHT, []
     for y, label in up.ticks():
@@ -170,7 +170,7 @@ def _frame(across: "_Axis", up: "_Axis", top: float, x_label: str, y_label: str)
     ]
 
 
-def _x_axis(across: "_Axis", y: float, label: str) -> list[str]:
+def _x_axis(across: _Axis, y: float, label: str) -> list[str]:
     ticks = list(across.ticks())
     marks = "".join(f"M{x:.1f} {y}v5" for x, _ in ticks)
     return [

@@ -27,7 +27,7 @@ class Phase(NamedTuple):
     trend: Trend = Trend()
     """Of the best fitness. While pruning, it is the loss of links that counts as progress."""
 
-    def after(self, genomes: Genomes, merit: np.ndarray, patience: int) -> "Phase":
+    def after(self, genomes: Genomes, merit: np.ndarray, patience: int) -> Phase:
         links, trend = len(genomes.links) / genomes.size, self.trend.after(float(merit.max()), _PROGRESS)
         if trend.age == 0:
             return Phase(False, links, trend)
