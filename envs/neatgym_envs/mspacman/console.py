@@ -39,18 +39,18 @@ class Console:
 
     def move(self, action: int) -> None:
         """Take her through her cell and nearly to the next, or to her start after a death or a level."""
-        way = way_taken(int(self._maze["exits"][self.cell]), self._heading, action)
+        way = way_taken(int(self._maze["exits"][self.cell]), self.heading, action)
         finished = self._stand() if way == STAND else self._go(way)
         if not finished:
             self._sit_out_pause()
 
     def _stand(self) -> bool:
-        return all(self._play_frame(self._heading) for _ in range(WAIT_FRAMES))
+        return all(self._play_frame(self.heading) for _ in range(WAIT_FRAMES))
 
     def _go(self, way: int) -> bool:
         # She could turn back at once, but would leave the cell's pill behind.
-        while way == DOWN - self._heading and self._offsets(self._heading)[0] < 0:
-            if not self._play_frame(self._heading):
+        while way == DOWN - self.heading and self._offsets(self.heading)[0] < 0:
+            if not self._play_frame(self.heading):
                 return False
         goal = int(self._maze["length"][self.cell, way]) - LEAD
         while True:
@@ -95,7 +95,7 @@ class Console:
     def _sit_out_pause(self) -> None:
         cleared = self.ram[address.PHASE] in address.LEVEL_CLEARED
         while self.ram[address.PHASE] in address.CLEARED_OR_DYING and not self._ale.game_over():
-            self._play_frame(self._heading)
+            self._play_frame(self.heading)
         if self.ram[address.PHASE] in address.READY:
             self.tally.level += cleared
             self._stand_at_start()
@@ -105,5 +105,5 @@ class Console:
         self._arrive(int(self._maze["start"]), LEFT)
 
     def _arrive(self, cell: int, heading: int) -> None:
-        self.cell, self._heading = cell, heading
+        self.cell, self.heading = cell, heading
         self._x, self._y = int(self._maze["x"][cell]), int(self._maze["y"][cell])

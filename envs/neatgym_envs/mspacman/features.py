@@ -4,6 +4,7 @@ import numpy as np
 from gymnasium import spaces
 
 from neatgym_envs.compiled import kernel
+from neatgym_envs.mspacman import deep
 from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, Record
 
 SCENE = np.dtype(
@@ -16,6 +17,14 @@ SCENE = np.dtype(
         ("ghost_to", "u1", 4),
         ("edible", "u1", 4),
         ("edible_frames", "f4"),
+        # Each ghost's move exactly: the cell that it left, its heading, and the pixels still to go.
+        ("ghost_start", "u1", 4),
+        ("ghost_heading", "u1", 4),
+        ("ghost_pixels", "u1", 4),
+        # How long a power pill would last.
+        ("power_frames", "i2"),
+        ("fruit_kind", "u1"),
+        ("heading", "u1"),
         ("maze", "u1"),
         ("cell", "u1"),
         ("power_pills", "u1"),
@@ -34,12 +43,13 @@ FRAMES_PER_CELL = 12
 
 _DISTANCE, _SIGN = (0, FAR), (-1, 1)
 _TEN = [_DISTANCE, _SIGN] * 4 + [_DISTANCE] * 2
-_BOUNDS = {"ten": _TEN, "wide": [*_TEN, *[_SIGN] * 4, _DISTANCE, (0, 3), _DISTANCE]}
+_WIDE = [*_TEN, *[_SIGN] * 4, _DISTANCE, (0, 3), _DISTANCE]
+_BOUNDS = {"ten": _TEN, "wide": _WIDE, "deep": [*_WIDE, *deep.BOUNDS]}
 
 
 def feature_space(features: str) -> spaces.Box:
     if features not in tuple(_BOUNDS):
-        raise ValueError(f"features must be 'ten' or 'wide', not {features!r}")
+        raise ValueError(f"features must be 'ten', 'wide' or 'deep', not {features!r}")
     low, high = np.array([_BOUNDS[features]] * 4, np.float32).transpose(2, 0, 1)
     return spaces.Box(low.copy(), high.copy())
 
@@ -47,7 +57,7 @@ def feature_space(features: str) -> spaces.Box:
 @kernel
 def observe(maze: Record, scene: Record, observation: np.ndarray, mask: np.ndarray) -> None:
     """Fill the flat `observation`, whose size says which features are wanted, and the action mask."""
-    width = WIDE if observation.size > 4 * NARROW else NARROW
+    width = observation.size // 4
     observation[:] = 0
     for direction in range(4):
         cell = maze.neighbour[scene.cell, direction]
@@ -57,10 +67,12 @@ def observe(maze: Record, scene: Record, observation: np.ndarray, mask: np.ndarr
             _describe_ghosts(maze, scene, cell, row)
             row[PILL] = _nearest_pill(maze, scene, cell)
             row[POWER_PILL] = maze.power_distance[cell, scene.power_pills]
-            if width == WIDE:
+            if width >= WIDE:
                 row[EDIBLE_TIME] = scene.edible_frames / FRAMES_PER_CELL
                 row[SAFE_OPTIONS] = _safe_options(maze, scene, direction)
                 row[FRUIT] = maze.distance[cell, scene.fruit_cell]
+    if width > WIDE:
+        deep.describe_deeply(maze, scene, observation)
 
 
 @kernel
@@ -74,7 +86,7 @@ def _describe_ghosts(maze: Record, scene: Record, cell: int, row: np.ndarray) ->
     for rank in range(4):
         row[2 * rank] = ranked[rank] >> 3
         row[2 * rank + 1] = (ranked[rank] >> 1 & 2) - 1
-    if row.size == WIDE:
+    if row.size >= WIDE:
         for rank in range(4):
             ghost = ranked[rank] & 3
             closer = maze.distance[cell, scene.ghost_to[ghost]] < maze.distance[cell, scene.ghost_from[ghost]]

@@ -20,7 +20,7 @@ def run_fruit(maze: Record, game: Record, frames: float) -> None:
         _move_fruit(maze, game)
     if scene.fruit_cell == scene.cell:
         scene.fruit_cell = NOWHERE
-        game.fruit_score += rules.FRUIT_POINTS[game.fruit_kind]
+        game.fruit_score += rules.FRUIT_POINTS[scene.fruit_kind]
         game.frames += rules.EATING_PAUSE
 
 

@@ -86,6 +86,7 @@ def frighten(game: Record) -> None:
             if ghost.mode != PEN:
                 ghost.source, ghost.cell = ghost.cell, ghost.source
                 ghost.heading, ghost.left = opposite(ghost.heading), ghost.length - ghost.left
+                ghost.last_heading = ghost.heading
     _scatter(game)
 
 
@@ -105,7 +106,7 @@ def run_ghost_timers(game: Record, frames: float) -> None:
 
 
 @kernel
-def show_ghosts(game: Record) -> None:
+def show_ghosts(maze: Record, game: Record) -> None:
     """Put the ghosts in the scene where the real game's observation would find them."""
     scene = game.scene
     for number in range(4):
@@ -118,6 +119,13 @@ def show_ghosts(game: Record) -> None:
         scene.ghost_from[number] = NOWHERE if hidden else ghost.source
         scene.ghost_to[number] = NOWHERE if hidden else ghost.cell
         scene.edible[number] = (ghost.condition == EDIBLE) & (not hidden)
+        start, heading = ghost.source, ghost.heading
+        if left >= ghost.length and ghost.mode != PEN:
+            # It has only just turned, which the real game wouldn't show yet.
+            heading, left = ghost.last_heading, left - ghost.length
+            start = maze.neighbour[ghost.source, opposite(heading)]
+        scene.ghost_start[number], scene.ghost_heading[number] = start, heading
+        scene.ghost_pixels[number] = 0 if hidden else left + 0.5
 
 
 @kernel
@@ -185,6 +193,7 @@ def _leave_cell(maze: Record, game: Record, ghost: Record, her: Stride, now: flo
         heading = RIGHT if rules.TARGET_X[ghost.mode] > maze.x[maze.door] else LEFT
     else:
         heading = _TURN[maze.exits[ghost.cell], ghost.heading, _wish(maze, game, ghost, her, now)]
+    ghost.last_heading = ghost.heading
     ghost.left = ghost.length = maze.ghost_length[ghost.cell, heading]
     ghost.source, ghost.cell, ghost.heading = ghost.cell, maze.neighbour[ghost.cell, heading], heading
 

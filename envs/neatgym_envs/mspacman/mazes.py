@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from neatgym_envs.mspacman.routes import LEG, ROUTE_CELLS, fill_routes
+
 # One element of a structured array. Compiled code reads its fields as attributes.
 type Record = Any
 
@@ -68,6 +70,9 @@ MAZE = np.dtype(
         ("junction", "u1", (CELLS, 4)),
         ("junction_distance", "u1", (CELLS, 4)),
         ("junction_back", "u1", (CELLS, 4)),
+        # By cell and direction: her legs from there on, soonest first, and the fastest ghost's time to each cell.
+        ("route", LEG, (CELLS, 4, ROUTE_CELLS)),
+        ("ghost_time", "u1", (CELLS, 4, CELLS)),
         # 0 where a new level has a pill, and FAR elsewhere.
         ("pill_gap", "u1", CELLS),
         # A cell's bit in the set of power pills, and by cell and set, the distance to the nearest of them.
@@ -93,6 +98,7 @@ def maze_tables() -> np.ndarray:
         _measure_distances(maze)
         _place_pills(maze, layout)
         _follow_corridors(maze)
+        fill_routes(maze)
     return mazes
 
 

@@ -29,8 +29,10 @@ def step(
             game.level += 1
             game.frames += rules.LEVEL_PAUSE
             _start_level(mazes, game)
-    show_ghosts(game)
-    observe(mazes[game.scene.maze], game.scene, observation, mask)
+    maze, scene = mazes[game.scene.maze], game.scene
+    scene.heading, scene.power_frames = game.heading, rules.edible_frames(int(game.level), int(game.lives))
+    show_ghosts(maze, game)
+    observe(maze, scene, observation, mask)
     return _settle_score(game), game.lives == 0 or game.frames >= MAX_FRAMES
 
 
@@ -120,8 +122,8 @@ def _start_level(mazes: np.ndarray, game: Record) -> None:
         scene.pill_gap[cell] = maze.pill_gap[cell]
     scene.power_pills = 0b1111
     game.eaten = game.fruits_shown = 0
-    game.fruit_kind = level if level < rules.LATE_LEVEL else min(draw(game, 8), len(rules.FRUIT_POINTS) - 1)
-    game.ghost_pace = 1.0 if game.fruit_kind else rules.CHERRY_PACE
+    scene.fruit_kind = level if level < rules.LATE_LEVEL else min(draw(game, 8), len(rules.FRUIT_POINTS) - 1)
+    game.ghost_pace = 1.0 if scene.fruit_kind else rules.CHERRY_PACE
     _start_life(maze, game)
 
 

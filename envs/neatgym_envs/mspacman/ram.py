@@ -3,6 +3,7 @@
 import numpy as np
 
 from neatgym_envs.compiled import kernel
+from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.features import SCENE, observe
 from neatgym_envs.mspacman.mazes import (
     DOWN,
@@ -57,6 +58,7 @@ def observe_ram(
     scene.maze = ram[MAZE_NUMBER]
     scene.edible_frames = 8 * (ram[EDIBLE_TIMER] & 63)
     scene.fruit_cell = _nearest_cell(maze, ram[FRUIT_X], ram[FRUIT_Y]) if ram[FRUIT_X] else NOWHERE
+    scene.fruit_kind = min(ram[FRUIT_AND_LIVES] >> 4, len(rules.FRUIT_POINTS) - 1)
     _read_pills(maze, ram, scene)
     for ghost in range(4):
         _read_ghost(maze, ram, scene, ghost)
@@ -82,8 +84,10 @@ def _read_ghost(maze: Record, ram: np.ndarray, scene: Record, ghost: int) -> Non
     state, x, y = ram[GHOST_STATE + ghost], ram[GHOST_X + ghost], ram[GHOST_Y + ghost]
     mode, heading = state >> 4 & 7, HEADINGS[state & 3]
     cell = behind = ahead = NOWHERE
+    pixels = 0.0
     if mode == _IN_PEN and state & _LEAVING_PEN:
         cell = ahead = maze.door
+        pixels = abs(float(y) - maze.y[cell])
     elif mode != _EYES and mode != _ENTERING_PEN and mode != _IN_PEN:
         cell = _nearest_cell(maze, x, y)
         past_x, past_y = wrapped(float(x) - maze.x[cell]), float(y) - maze.y[cell]
@@ -91,6 +95,10 @@ def _read_ghost(maze: Record, ram: np.ndarray, scene: Record, ghost: int) -> Non
             behind, ahead = cell, maze.neighbour[cell, heading]
         else:
             behind, ahead = maze.neighbour[cell, opposite(heading)], cell
+        if behind != NOWHERE and ahead != NOWHERE:
+            pixels = abs(wrapped(float(x) - maze.x[ahead])) + abs(float(y) - maze.y[ahead])
+            pixels *= maze.ghost_length[behind, heading] / maze.length[behind, heading]
+    scene.ghost_start[ghost], scene.ghost_heading[ghost], scene.ghost_pixels[ghost] = behind, heading, pixels + 0.5
     scene.ghost_cell[ghost], scene.ghost_from[ghost], scene.ghost_to[ghost] = cell, behind, ahead
     scene.edible[ghost] = cell != NOWHERE and state & _EDIBLE != 0
 

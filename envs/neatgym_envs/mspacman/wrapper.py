@@ -8,6 +8,7 @@ from ale_py import Action, ALEInterface, ALEState, LoggerMode
 from ale_py.env import AtariEnv
 
 from neatgym_envs.mspacman import ram as address
+from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.console import Console
 from neatgym_envs.mspacman.drawing import METADATA, checked_flag, with_features
 from neatgym_envs.mspacman.features import SCENE, feature_space
@@ -89,7 +90,9 @@ class MsPacmanFeatures(gymnasium.Wrapper[np.ndarray, Any, Any, Any], gymnasium.u
         self._observe()
 
     def _observe(self) -> None:
-        self._scene["cell"] = self._console.cell
+        console = self._console
+        self._scene["cell"], self._scene["heading"] = console.cell, console.heading
+        self._scene["power_frames"] = rules.edible_frames(console.tally.level, self._ale.lives())
         ram = np.frombuffer(self._console.ram, np.uint8)
         address.observe_ram(
             self._tables, ram, self._scene.view(np.uint8), self._observation.ravel(), self._mask
