@@ -18,19 +18,19 @@ from neatgym_envs.mspacman.routes import GHOST_TICKS, ROUTE_CELLS, TICKS_A_FRAME
 
 ROOM, DEPTH, NEAR_LEAD, FAR_LEAD = range(17, 21)
 SAFE_PILL, SAFE_POWER_PILL, SAFE_FRUIT, PREY = range(21, 25)
-FRUIT_WORTH, GHOST_WORTH, PILLS_LEFT, FRUIT_PULL, AMBUSH, TURNS_BACK = range(25, 31)
-BOUNDS = [(0, ROUTE_CELLS), (0, FAR), *[(-1, 1)] * 2, *[(0, FAR)] * 4, *[(0, 1)] * 6]
+FRUIT_WORTH, GHOST_WORTH, PILLS_LEFT, TURNS_BACK = range(25, 29)
+TO_PILL, TO_POWER_PILL, TO_FRUIT, TO_PREY, SPENDS, AMBUSH = range(29, 35)
+BOUNDS = [(0, ROUTE_CELLS), (0, FAR), *[(-1, 1)] * 2, *[(0, FAR)] * 4, *[(0, 1)] * 10]
 
 _CELL_TICKS = 12 * TICKS_A_FRAME
 _PILL_TICKS = 7
+_SPEEDS = rules.GHOST_SPEED[rules.NORMAL].mean(axis=1)
 # She must be this far ahead at a cell: the observation comes early, and a ghost kills from some pixels away.
-_CLEARANCE = 9 * TICKS_A_FRAME
+_CLEARANCE = TICKS_A_FRAME * (rules.OBSERVATION_LEAD + rules.TOUCH / _SPEEDS)
 _NEAR, _FAR = 3 * _CELL_TICKS, 10 * _CELL_TICKS
-_FULL_LEAD = 4 * _CELL_TICKS
 _NEVER = 10_000
 _LONGEST_EDIBLE = 500
 # In sixteenths: each ghost's ticks for a unit of the fastest one's table.
-_SPEEDS = rules.GHOST_SPEED[rules.NORMAL].mean(axis=1)
 _SLOWNESS = np.rint(16 * GHOST_TICKS * _SPEEDS[-1] / _SPEEDS).astype(np.uint16)
 # The share of its way that an edible ghost loses.
 _EDIBLE_LOSS = 1 - rules.GHOST_SPEED[rules.EDIBLE].mean(axis=1) / _SPEEDS
@@ -62,19 +62,37 @@ def describe_deeply(maze: Record, scene: Record, observation: np.ndarray) -> Non
         drag[cell] = _PILL_TICKS * (scene.pill_gap[cell] == 0)
         pills = np.int16(pills + (scene.pill_gap[cell] == 0))
     fruit_worth = rules.FRUIT_POINTS[scene.fruit_kind] / rules.FRUIT_POINTS[-1]
-    gathering, width = _gathering(maze, scene), observation.size // 4
+    ghost_worth, width = scene.power_frames / _LONGEST_EDIBLE, observation.size // 4
     for direction in range(4):
         cell = maze.neighbour[scene.cell, direction]
         if cell != NOWHERE:
             row = observation[direction * width : (direction + 1) * width]
-            _race(maze.route[scene.cell, direction], threat, drag, arrival, lead)
+            _race(maze.route[scene.cell, direction], _PILL_TICKS * scene.on_pill, threat, drag, arrival, lead)
             _describe_room(drag, arrival, lead, row)
             _describe_goals(maze, scene, cell, arrival, lead, row)
-            row[FRUIT_WORTH], row[GHOST_WORTH] = fruit_worth, scene.power_frames / _LONGEST_EDIBLE
+            row[FRUIT_WORTH], row[GHOST_WORTH] = fruit_worth, ghost_worth
             row[PILLS_LEFT] = pills / maze.pills
-            row[FRUIT_PULL] = np.sqrt(fruit_worth) * (1 - maze.distance[cell, scene.fruit_cell] / FAR) ** 2
-            row[AMBUSH] = gathering / (1 + maze.power_distance[cell, scene.power_pills])
             row[TURNS_BACK] = direction == opposite(scene.heading)
+            if scene.power_pills & maze.power_bit[cell]:
+                row[SPENDS], row[AMBUSH] = ghost_worth, _gathering(maze, scene)
+    hunting = scene.edible[0] | scene.edible[1] | scene.edible[2] | scene.edible[3]
+    exits = maze.exits[scene.cell]
+    _point(observation, exits, 8, SAFE_PILL, TO_PILL, 1.0)
+    _point(observation, exits, 9, SAFE_POWER_PILL, TO_POWER_PILL, ghost_worth * (1 - hunting))
+    _point(observation, exits, 16, SAFE_FRUIT, TO_FRUIT, np.sqrt(fruit_worth))
+    _point(observation, exits, PREY, PREY, TO_PREY, 1.0)
+
+
+@inlined
+def _point(observation: np.ndarray, exits: int, plain: int, safe: int, column: int, worth: float) -> None:
+    """Put a goal's worth in the row with the shortest way to it. A safe way goes before any other."""
+    width, best, least = observation.size // 4, 0, np.float32(2 * FAR)
+    for direction in range(4):
+        start = direction * width
+        length = observation[start + plain] + observation[start + safe]
+        if exits >> direction & (length < least):
+            best, least = start, length
+    observation[best + column] = worth * (least < 2 * FAR)
 
 
 @inlined
@@ -89,7 +107,7 @@ def _time_ghosts(maze: Record, scene: Record, threat: np.ndarray) -> None:
         harmless = scene.edible[ghost] * scene.edible_frames * TICKS_A_FRAME
         speed = rules.GHOST_SPEED[rules.NORMAL, ghost, np.int64(heading % 3 == 0)]
         delay = scene.ghost_pixels[ghost] / speed * TICKS_A_FRAME + harmless * _EDIBLE_LOSS[ghost]
-        soonest, first = np.int16(harmless - _CLEARANCE), np.int16(delay - _CLEARANCE)
+        soonest, first = np.int16(harmless - _CLEARANCE[ghost]), np.int16(delay - _CLEARANCE[ghost])
         if start == NOWHERE:
             # Leaving the pen, it may go either way.
             times, slowness = maze.distance[maze.door], np.uint16(_SLOWNESS[ghost] * 6)
@@ -104,13 +122,13 @@ def _time_ghosts(maze: Record, scene: Record, threat: np.ndarray) -> None:
 
 @inlined
 def _race(
-    route: np.ndarray, threat: np.ndarray, drag: np.ndarray, arrival: np.ndarray, lead: np.ndarray
+    route: np.ndarray, delay: int, threat: np.ndarray, drag: np.ndarray, arrival: np.ndarray, lead: np.ndarray
 ) -> None:
     """For each cell of a route, when she arrives, and her least lead over the ghosts on the way."""
     for cell in range(CELLS):
         arrival[cell], lead[cell] = 0, -_NEVER
-    first = route[0].cell
-    arrival[first], lead[first] = route[0].ticks, threat[first] - route[0].ticks
+    first, time = route[0].cell, route[0].ticks + delay
+    arrival[first], lead[first] = time, min(threat[route[0].before], threat[first] - time)
     for index in range(1, ROUTE_CELLS):
         leg = route[index]
         time = arrival[leg.before] + drag[leg.before] + leg.ticks
@@ -119,7 +137,7 @@ def _race(
 
 @inlined
 def _describe_room(drag: np.ndarray, arrival: np.ndarray, lead: np.ndarray, row: np.ndarray) -> None:
-    zero, never, lost = np.int16(0), np.int16(_NEVER), np.int16(-_FULL_LEAD)
+    zero, never, lost = np.int16(0), np.int16(_NEVER), np.int16(-_NEVER)
     room, depth, pill, near, far = zero, zero, never, lost, lost
     for cell in range(CELLS):
         time, ahead = arrival[cell], lead[cell]
@@ -129,7 +147,7 @@ def _describe_room(drag: np.ndarray, arrival: np.ndarray, lead: np.ndarray, row:
         near = max(near, ahead if time >= _NEAR else lost)
         far = max(far, ahead if time >= _FAR else lost)
     row[ROOM], row[DEPTH], row[SAFE_PILL] = room, depth / _CELL_TICKS, _cells_on(pill)
-    row[NEAR_LEAD], row[FAR_LEAD] = min(near / _FULL_LEAD, 1), min(far / _FULL_LEAD, 1)
+    row[NEAR_LEAD], row[FAR_LEAD] = near / (abs(near) + _CELL_TICKS), far / (abs(far) + _CELL_TICKS)
 
 
 @inlined

@@ -25,6 +25,8 @@ SCENE = np.dtype(
         ("power_frames", "i2"),
         ("fruit_kind", "u1"),
         ("heading", "u1"),
+        # Whether her cell has or just had a pill, which slows her next move.
+        ("on_pill", "u1"),
         ("maze", "u1"),
         ("cell", "u1"),
         ("power_pills", "u1"),

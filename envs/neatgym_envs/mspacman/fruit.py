@@ -3,7 +3,16 @@
 from neatgym_envs.compiled import kernel
 from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.mazes import NOWHERE, Record
-from neatgym_envs.mspacman.state import draw
+from neatgym_envs.mspacman.state import SEEDS, draw, following
+
+
+@kernel
+def choose_fruit(game: Record) -> int:
+    """A new level's kind. It has a generator of its own, so that all players of a seed are offered the same."""
+    if game.level < rules.LATE_LEVEL:
+        return int(game.level)
+    game.fruit_seed = following(game.fruit_seed)
+    return min(8 * game.fruit_seed // SEEDS, len(rules.FRUIT_POINTS) - 1)
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 from neatgym_envs.compiled import kernel
 from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.features import observe
-from neatgym_envs.mspacman.fruit import run_fruit
+from neatgym_envs.mspacman.fruit import choose_fruit, run_fruit
 from neatgym_envs.mspacman.ghosts import frighten, move_ghosts, place_ghosts, run_ghost_timers, show_ghosts
 from neatgym_envs.mspacman.mazes import CELLS, FAR, LEFT, MAZE, NOWHERE, STEP_X, STEP_Y, Record
 from neatgym_envs.mspacman.moves import MAX_FRAMES, STAND, WAIT_FRAMES, opposite, way_taken
@@ -21,6 +21,7 @@ def step(
     maze = mazes[game.scene.maze]
     if game.frames == 0:
         game.lives, game.frames = rules.LIVES, rules.OPENING_PAUSE
+        game.fruit_seed = game.random
         _start_level(mazes, game)
     elif game.lives > 0:
         if _play_move(maze, game, int(action[0]) & 3):
@@ -72,7 +73,7 @@ def _stride(maze: Record, game: Record, action: int) -> tuple[Stride, float]:
     if way == STAND:
         return Stride(cell, x, y, 0.0, 0.0), float(WAIT_FRAMES)
     length = maze.length[cell, way]
-    frames = (length + rules.PILL_DRAG * game.just_ate) / rules.HER_SPEED[way]
+    frames = (length + rules.PILL_DRAG * game.scene.on_pill) / rules.HER_SPEED[way]
     frames += rules.REVERSAL_FRAMES * (way == opposite(game.heading))
     game.heading, speed = way, length / frames
     return Stride(maze.neighbour[cell, way], x, y, speed * STEP_X[way], speed * STEP_Y[way]), frames
@@ -80,10 +81,10 @@ def _stride(maze: Record, game: Record, action: int) -> tuple[Stride, float]:
 
 @kernel
 def _eat_pill(game: Record) -> None:
-    game.just_ate = game.scene.pill_gap[game.scene.cell] == 0
+    game.scene.on_pill = game.scene.pill_gap[game.scene.cell] == 0
     game.scene.pill_gap[game.scene.cell] = FAR
-    game.eaten += game.just_ate
-    game.pill_score += rules.PILL_POINTS * game.just_ate
+    game.eaten += game.scene.on_pill
+    game.pill_score += rules.PILL_POINTS * game.scene.on_pill
 
 
 @kernel
@@ -122,7 +123,7 @@ def _start_level(mazes: np.ndarray, game: Record) -> None:
         scene.pill_gap[cell] = maze.pill_gap[cell]
     scene.power_pills = 0b1111
     game.eaten = game.fruits_shown = 0
-    scene.fruit_kind = level if level < rules.LATE_LEVEL else min(draw(game, 8), len(rules.FRUIT_POINTS) - 1)
+    scene.fruit_kind = choose_fruit(game)
     game.ghost_pace = 1.0 if scene.fruit_kind else rules.CHERRY_PACE
     _start_life(maze, game)
 
@@ -131,5 +132,5 @@ def _start_level(mazes: np.ndarray, game: Record) -> None:
 def _start_life(maze: Record, game: Record) -> None:
     scene = game.scene
     scene.cell, scene.fruit_cell, scene.edible_frames = maze.start, NOWHERE, 0
-    game.heading, game.just_ate = LEFT, False
+    game.heading, game.scene.on_pill = LEFT, False
     place_ghosts(maze, game)

@@ -67,6 +67,8 @@ def observe_ram(
 
 @kernel
 def _read_pills(maze: Record, ram: np.ndarray, scene: Record) -> None:
+    # The last scene tells this, since she may have touched the pill already.
+    scene.on_pill = scene.pill_gap[scene.cell] == 0
     scene.pill_gap[:] = FAR
     for cell in range(maze.cells):
         column = maze.column[cell]

@@ -35,13 +35,13 @@ GAME = np.dtype(
         ("fruit_moves_in", "f8"),
         ("ghost_pace", "f8"),
         ("random", "i8"),
+        ("fruit_seed", "i8"),
         ("ghosts", GHOST, 4),
         ("scene", SCENE),
         ("unpaid", "i2"),
         ("ghost_points", "i2"),
         ("eaten", "i2"),
         ("heading", "u1"),
-        ("just_ate", "u1"),
         ("chasers", "u1"),
         ("fruits_shown", "u1"),
         ("fruit_corner", "u1"),
@@ -67,5 +67,10 @@ class Stride(NamedTuple):
 @kernel
 def draw(game: Record, choices: int) -> int:
     """A random whole number below `choices`, from the high bits of drand48's generator."""
-    game.random = (game.random * 0x5DEECE66D + 11) & (SEEDS - 1)
+    game.random = following(game.random)
     return (game.random >> 16) * choices >> 32
+
+
+@kernel
+def following(random: int) -> int:
+    return (random * 0x5DEECE66D + 11) & (SEEDS - 1)
