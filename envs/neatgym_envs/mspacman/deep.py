@@ -20,14 +20,15 @@ ROOM, DEPTH, NEAR_LEAD, FAR_LEAD = range(17, 21)
 SAFE_PILL, SAFE_POWER_PILL, SAFE_FRUIT, PREY = range(21, 25)
 FRUIT_WORTH, GHOST_WORTH, PILLS_LEFT, TURNS_BACK = range(25, 29)
 TO_PILL, TO_POWER_PILL, TO_FRUIT, TO_PREY, SPENDS, AMBUSH = range(29, 35)
-BOUNDS = [(0, ROUTE_CELLS), (0, FAR), *[(-1, 1)] * 2, *[(0, FAR)] * 4, *[(0, 1)] * 10]
+SHARE, HOPE = range(35, 37)
+BOUNDS = [(0, ROUTE_CELLS), (0, 1), *[(-1, 1)] * 2, *[(0, FAR)] * 4, *[(0, 1)] * 12]
 
 _CELL_TICKS = 12 * TICKS_A_FRAME
-_PILL_TICKS = 7
+_PILL_TICKS = 8
 _SPEEDS = rules.GHOST_SPEED[rules.NORMAL].mean(axis=1)
 # She must be this far ahead at a cell: the observation comes early, and a ghost kills from some pixels away.
 _CLEARANCE = TICKS_A_FRAME * (rules.OBSERVATION_LEAD + rules.TOUCH / _SPEEDS)
-_NEAR, _FAR = 3 * _CELL_TICKS, 10 * _CELL_TICKS
+_NEAR, _FAR = 4 * _CELL_TICKS, 10 * _CELL_TICKS
 _NEVER = 10_000
 _LONGEST_EDIBLE = 500
 # In sixteenths: each ghost's ticks for a unit of the fastest one's table.
@@ -139,6 +140,7 @@ def _race(
 def _describe_room(drag: np.ndarray, arrival: np.ndarray, lead: np.ndarray, row: np.ndarray) -> None:
     zero, never, lost = np.int16(0), np.int16(_NEVER), np.int16(-_NEVER)
     room, depth, pill, near, far = zero, zero, never, lost, lost
+    hope = zero
     for cell in range(CELLS):
         time, ahead = arrival[cell], lead[cell]
         room = np.int16(room + (ahead > 0))
@@ -146,8 +148,10 @@ def _describe_room(drag: np.ndarray, arrival: np.ndarray, lead: np.ndarray, row:
         pill = min(pill, time if (ahead > 0) & (drag[cell] > 0) else never)
         near = max(near, ahead if time >= _NEAR else lost)
         far = max(far, ahead if time >= _FAR else lost)
-    row[ROOM], row[DEPTH], row[SAFE_PILL] = room, depth / _CELL_TICKS, _cells_on(pill)
-    row[NEAR_LEAD], row[FAR_LEAD] = near / (abs(near) + _CELL_TICKS), far / (abs(far) + _CELL_TICKS)
+        hope = np.int16(hope + min(max(ahead, zero), np.int16(3 * _CELL_TICKS)))
+    row[SHARE], row[HOPE] = np.sqrt(room / ROUTE_CELLS), np.sqrt(hope / ROUTE_CELLS / (3 * _CELL_TICKS))
+    row[ROOM], row[DEPTH], row[SAFE_PILL] = room, min(depth / _CELL_TICKS / 20, 1), _cells_on(pill)
+    row[NEAR_LEAD], row[FAR_LEAD] = (near - 9) / (abs(near - 9) + 18), far / (abs(far) + _CELL_TICKS)
 
 
 @inlined

@@ -10,7 +10,7 @@ TICKS_A_FRAME = 3
 # A ghost's times are kept in a byte each, in units of two frames.
 GHOST_TICKS = 6
 # Her routes end after the cells that she reaches soonest.
-ROUTE_CELLS = 96
+ROUTE_CELLS = 112
 LEG = np.dtype([("cell", "u1"), ("before", "u1"), ("ticks", "u1")])
 _NEVER = 30_000
 
