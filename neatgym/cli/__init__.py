@@ -38,10 +38,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         # A Windows code page lacks most symbols.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    arguments = vars(parser().parse_args(argv))
     # As under `python -m`, so that `module:id` and `--plugin MODULE` find the user's modules.
     sys.path.append("")
     try:
+        arguments = vars(parser().parse_args(argv))
         # Only now, so that --help doesn't wait for numba.
         from neatgym.cli import notices
 

@@ -4,6 +4,8 @@ import argparse
 import tomllib
 from typing import Any
 
+from neatgym.core.errors import NeatgymError, unknown
+
 _SEAMS = {
     "search": "what proposes each generation",
     "weights": "what sets the weights",
@@ -15,7 +17,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "population": {"type": int, "help": "genomes in a generation"},
     "generations": {"type": int, "help": "stop at this many generations from the run's start"},
     "minutes": {"type": float, "metavar": "M", "help": "stop after this long from the run's start"},
-    "workers": {"type": int, "help": "processes, or threads for a compiled environment"},
+    "workers": {"type": int, "help": "how many processes or threads play (default: one for each core)"},
     "cluster": {"metavar": "ADDRESS", "help": "a Dask scheduler, whose workers play the episodes"},
     "preset": {"metavar": "NAME", "help": "a named set of settings, such as neat-2002"},
     "config": {"metavar": "FILE", "help": "settings in TOML, such as a run's config.toml"},
@@ -23,11 +25,36 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+class _Command(argparse.ArgumentParser):
+    """Names the nearest flag. argparse would only list what it didn't recognise, under the top usage."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        parsed, rest = super().parse_known_args(args, namespace)
+        for word in rest:
+            if (flag := word.partition("=")[0]).startswith("-") and flag.lstrip("-")[:1].isalpha():
+                raise NeatgymError(self._advice(flag))
+        return parsed, rest
+
+    def _advice(self, flag: str) -> str:
+        # Only now, so that --help doesn't wait for pydantic.
+        from neatgym.core.settings import Settings
+
+        flags, name = self._option_string_actions, flag.lstrip("-")
+        key = name.replace("-", "_")
+        # The commands that play a policy have a --set too, but only for the env's keywords.
+        settings = Settings.model_fields if "--generations" in flags else ["env"] * ("--set" in flags)
+        if key.partition(".")[0] in settings and key != "task" and f"--{name.replace('_', '-')}" not in flags:
+            return f"unknown flag {flag!r}; did you mean '--set {key}=VALUE'?"
+        return unknown("flag", flag, (known for known in flags if known.startswith("--")))
+
+
 def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
-        prog="neatgym", description="Evolve neural networks for Gymnasium environments."
+        prog="neatgym",
+        description="Evolve neural networks for Gymnasium environments.",
+        suggest_on_error=True,
     )
-    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND", parser_class=_Command)
 
     def command(name: str, summary: str, *options: str, json: bool = True) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
@@ -35,7 +62,11 @@ def parser() -> argparse.ArgumentParser:
             keywords: dict[str, Any] = {"metavar": "N"} | _OPTIONS[option]
             sub.add_argument(f"--{option}", **keywords)
         sub.add_argument(
-            "--plugin", dest="plugins", action="append", metavar="FILE_OR_MODULE", help="load a plugin"
+            "--plugin",
+            dest="plugins",
+            action="append",
+            metavar="FILE_OR_MODULE",
+            help="load code of your own that registers an environment or a strategy",
         )
         if json:
             sub.add_argument("--json", dest="as_json", action="store_true", help="print the result as JSON")
@@ -80,14 +111,19 @@ def parser() -> argparse.ArgumentParser:
     play = command("play", "watch a policy in a window, or record it", json=False)
     add_policy(play)
     play.add_argument("--record", metavar="FILE", help="write a .gif or an .mp4 in place of opening a window")
-    play.add_argument("--seconds", type=float, metavar="S", help="stop after this much of the episode")
+    play.add_argument(
+        "--seconds",
+        type=float,
+        metavar="S",
+        help="stop after this much of the episode (default: all of it in a window, and 30 s in a recording)",
+    )
 
     unseeded = (option for option in _OPTIONS if option != "seed")
     compare = command("compare", "run every combination of strategies on the same seeds", *unseeded)
     compare.add_argument("--seed", type=int, metavar="N", help="the first seed (default: 0)")
     compare.add_argument("task", metavar="TASK", help="a name from `neatgym list`, or a Gymnasium id")
     for seam, meaning in _SEAMS.items():
-        compare.add_argument(f"--{seam}", metavar="A,B", help=meaning)
+        compare.add_argument(f"--{seam}", metavar="A,B", help=f"{meaning}: the names to compare")
     compare.add_argument("--seeds", type=int, metavar="N", help="runs of each combination (default: 10)")
     add_set(compare, "any setting, such as episodes=3 or env.length=0.5")
 
@@ -105,7 +141,7 @@ def parser() -> argparse.ArgumentParser:
 def add_policy(sub: argparse.ArgumentParser) -> None:
     sub.add_argument("policy", metavar="RUN_OR_POLICY", help="a run's folder or a policy file")
     sub.add_argument("--seed", type=int, metavar="N", help="the first episode's seed (default: 0)")
-    sub.add_argument("--task", metavar="ID", help="a task or an id to play in place of the policy's own")
+    sub.add_argument("--task", metavar="ID", help="a task or Gymnasium id to play in place of its own")
     add_set(sub, "a keyword of the environment, such as env.length=0.5")
 
 

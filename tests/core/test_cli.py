@@ -90,6 +90,15 @@ def test_list_shows_tasks_strategies_and_their_settings(command):
 
 MISTAKES = {
     "train": "name a task",
+    "train xor --generatons 3": "did you mean '--generations'",
+    "train --populaton=3 xor": "did you mean '--population'",
+    "train xor -seed 3": "did you mean '--seed'",
+    "train xor --start_from b": "did you mean '--start-from'",
+    "train xor --max-steps 3": "did you mean '--set max_steps=VALUE'",
+    "train xor --weights.rate=0.1": "did you mean '--set weights.rate=VALUE'",
+    "play missing --env.length 1": "did you mean '--set env.length=VALUE'",
+    "play missing --recrod b.gif": "did you mean '--record'",
+    "eval missing --recurrent": "unknown flag '--recurrent'; choose from: --episodes, ",
     "train cartpol": "did you mean 'cartpole'",
     "train CartPole-v9": "did you mean 'CartPole-v",
     "train no_such_module:Env-v0": "no_such_module",
@@ -136,6 +145,12 @@ def test_a_mistake_is_one_message_and_status_two(line, command, capsys):
     out, err = capsys.readouterr()
     assert (stop.value.code, out, err.count("neatgym: ")) == (2, "", 1)
     assert err.splitlines()[-1].startswith("neatgym: ") and MISTAKES[line] in err.splitlines()[-1]
+
+
+def test_a_misspelt_command_gets_the_nearest_one(command, capsys):
+    with pytest.raises(SystemExit):
+        command("trian xor")
+    assert "meant 'train'" in capsys.readouterr().err
 
 
 def test_a_refused_run_leaves_no_folder(command):
