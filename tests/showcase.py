@@ -30,7 +30,7 @@ def train(task=CARTPOLE, **settings):
 
 def command(*arguments, **variables):
     """Runs neatgym with no display, unless `variables` give it one."""
-    unset = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
+    unset = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER", "SDL_AUDIODRIVER", "XDG_RUNTIME_DIR")
     environment = {name: value for name, value in os.environ.items() if name not in unset} | variables
     line = [sys.executable, "-m", "neatgym", *map(str, arguments)]
     return subprocess.run(line, env=environment, capture_output=True, text=True, timeout=300)

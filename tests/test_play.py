@@ -28,6 +28,25 @@ def run(tmp_path_factory):
     return train(out=tmp_path_factory.mktemp("play") / "run", max_steps=30).run
 
 
+@pytest.fixture
+def eager(tmp_path):
+    """The flags that play in an env which starts all of pygame, sound too, as many games do."""
+    (tmp_path / "eager.py").write_text(
+        "import gymnasium\n"
+        "from neatgym_envs.cartpole import CartPole\n"
+        "def make(render_mode):\n"
+        "    import pygame\n"
+        "    pygame.init()\n"
+        "    return CartPole(render_mode=render_mode)\n"
+        "gymnasium.register('Eager-v0', make, max_episode_steps=30)\n"
+    )
+    return "--plugin", tmp_path / "eager.py", "--task", "Eager-v0"
+
+
+def noise(done):
+    return [line for line in done.stderr.splitlines() if not line.startswith("Compiling")]
+
+
 def read_gif(path):
     with Image.open(path) as gif:
         frames = [
@@ -173,15 +192,21 @@ def test_the_window_shows_the_frames_until_it_is_closed(monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
-def test_the_command_plays_in_a_real_window(run):
+def test_the_command_plays_in_a_real_window(run, eager):
     with subprocess.Popen(
         ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
     ) as server:
         try:
-            done = command("play", run, DISPLAY=f":{server.stdout.readline().strip()}")
+            done = command("play", run, *eager, DISPLAY=f":{server.stdout.readline().strip()}")
         finally:
             server.terminate()
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, noise(done)) == (0, [])
+    assert done.stdout.startswith("The whole episode")
+
+
+def test_a_recording_prints_nothing_from_sdl(run, eager, tmp_path):
+    done = command("play", run, *eager, "--record", tmp_path / "a.gif")
+    assert (done.returncode, noise(done)) == (0, [])
     assert done.stdout.startswith("The whole episode")
 
 
@@ -189,5 +214,5 @@ def test_the_command_plays_in_a_real_window(run):
 def test_without_a_display_the_message_suggests_recording(run):
     done = command("play", run)
     assert done.returncode == 2
-    assert "--record" in done.stderr
-    assert "Traceback" not in done.stderr
+    (message,) = noise(done)
+    assert message.startswith("neatgym: ") and "--record" in message

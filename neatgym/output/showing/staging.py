@@ -94,10 +94,14 @@ class Stage:
                 yield Frame(image if image.size == size else image.resize(size), stride / self._fps)
 
 
-@contextlib.contextmanager
-def offscreen() -> Iterator[None]:
+def offscreen() -> contextlib.AbstractContextManager[None]:
     """Gymnasium's envs start pygame even to draw into an array, and it complains of a missing display."""
-    unset = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
+    return _dummy_drivers("SDL_VIDEODRIVER", "SDL_AUDIODRIVER")
+
+
+@contextlib.contextmanager
+def _dummy_drivers(*variables: str) -> Iterator[None]:
+    unset = [name for name in variables if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, "dummy"))
     try:
         yield
@@ -118,9 +122,12 @@ def staged(
     if isinstance(ground, Table | ScoreFunction):
         raise NeatgymError("this task is a data set or a function, so there is nothing to watch")
     rendering = render_keywords(ground)
-    if rendering.get("render_mode") == "human" and not own_window:
+    draws_itself = rendering.get("render_mode") == "human"
+    if draws_itself and not own_window:
         raise NeatgymError("this environment draws only in a window of its own, so it can't be recorded")
-    with Runner(ground, {**keywords, **rendering}, max_steps) as runner:
+    # Pictures need no sound, but an env that starts all of pygame would complain of a missing sound card.
+    muted = contextlib.nullcontext() if draws_itself else _dummy_drivers("SDL_AUDIODRIVER")
+    with muted, Runner(ground, {**keywords, **rendering}, max_steps) as runner:
         assert runner.instances is not None
         if runner.instances.current.env.render_mode is None:
             raise NeatgymError(
