@@ -63,7 +63,7 @@ _TOY = Task(
 def check_search(
     search: Any, task: TaskLike = _TOY, *, plugins: Iterable[object] = (), **settings: Any
 ) -> None:
-    """Its candidates are sound genomes, their ids are unique, and it passes `check_run`."""
+    """Check that a search's candidates are sound genomes with unique ids, and that it passes `check_run`."""
     with _as_failures():
         check_run(task, search=_watched("search", search, _SearchWatch, plugins), plugins=plugins, **settings)
 
@@ -71,7 +71,10 @@ def check_search(
 def check_mutation(
     mutation: Any, task: TaskLike = _TOY, *, plugins: Iterable[object] = (), **settings: Any
 ) -> None:
-    """Before NEAT's own, it spares the elites, leaves sound genomes, and passes `check_run`."""
+    """Check that a mutation spares the elites, leaves sound genomes, and passes `check_run`.
+
+    It is run before NEAT's own mutation.
+    """
     with _as_failures():
         options = _watched("mutation", mutation, _MutationWatch, plugins)
         check_run(task, mutations=[options, "neat"], plugins=plugins, **settings)
@@ -80,9 +83,10 @@ def check_mutation(
 def check_selection(
     selection: Any, *, elitist: bool = True, plugins: Iterable[object] = (), **settings: Any
 ) -> None:
-    """It fills populations of 2, 7 and 151 at any sign and scale, favours the fitter, and passes `check_run`.
+    """Check that a selection fills the population exactly, favours the fitter, and passes `check_run`.
 
-    If it is `elitist`, a best genome must survive each generation.
+    It is tried on populations of 2, 7 and 151, with fitness that is negative, huge, equal or zero, and must
+    leave its arguments unchanged. If it is `elitist`, a best genome must survive each generation.
     """
     with _as_failures():
         options = _watched("selection", selection, _SelectionWatch, plugins)
@@ -100,7 +104,10 @@ def check_selection(
 def check_weights(
     weights: Any, task: TaskLike = _TOY, *, plugins: Iterable[object] = (), **settings: Any
 ) -> None:
-    """It spares elites and parents, sets only weights, keeps them finite, and passes `check_run`."""
+    """Check that a weights strategy gives finite weights, and passes `check_run`.
+
+    It must leave the elites, their formulas, the parents and the structure unchanged.
+    """
     with _as_failures():
         options = _watched("weights", weights, _WeightsWatch, plugins)
         check_run(task, weights=options, plugins=plugins, **settings)
@@ -109,14 +116,14 @@ def check_weights(
 def check_fitness(
     fitness: Any, task: TaskLike = _TOY, *, plugins: Iterable[object] = (), **settings: Any
 ) -> None:
-    """It gives each genome a finite score, its `merit` changes no state, and it passes `check_run`."""
+    """Check that a fitness gives finite scores, changes no state in `merit`, and passes `check_run`."""
     with _as_failures():
         options = _watched("fitness", fitness, _FitnessWatch, plugins)
         check_run(task, fitness=options, plugins=plugins, **settings)
 
 
 def check_task(task: TaskLike, **settings: Any) -> None:
-    """It passes `check_run`, and if it claims to be deterministic, the seed doesn't change its returns."""
+    """Check that a task passes `check_run`, and that the seed changes no return if it is `deterministic`."""
     with _as_failures():
         if check_run(task, **settings).settings.model_dump()["deterministic"]:
             doubting: dict[str, Any] = {"deterministic": False, "generations": 1, "test_episodes": 8}
@@ -125,7 +132,7 @@ def check_task(task: TaskLike, **settings: Any) -> None:
 
 
 def check_run(task: TaskLike, *, plugins: Iterable[object] = (), **settings: Any) -> Result:
-    """A short run leaves global random state alone, repeats from its seed, and resumes exactly.
+    """Check that a short run leaves global random state alone, repeats from its seed, and resumes exactly.
 
     Returns the resumed run's result. Settings that are refused raise `NeatgymError`, as in `train`.
     """

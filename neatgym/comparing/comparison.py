@@ -54,11 +54,14 @@ def compare(
     progress: Callable[[str], object] = lambda line: None,
     **settings: Any,
 ) -> Comparison:
-    """Train every combination of the listed `search`, `weights`, `selection` and `fitness` on `seeds` seeds.
+    """Train every combination of some strategies on the same seeds, and return a `Comparison`.
 
-    Each is a list of what `train` takes, or `{"name": [...], **options}`, whose options go to the strategies
-    that have them. The other keywords are those of `train`. `seed` is the first seed, files are written only
-    if `out` names a new folder, and `progress` is called with a line for each refusal and each run.
+    - `search`, `weights`, `selection` and `fitness` are each a list of what `train` takes, or
+      `{"name": [...], **options}`, whose options go to the strategies that have them.
+    - `seeds` is the number of runs of each combination, and `seed` the first one's seed.
+    - `out` is a new folder for the results. Without it, nothing is written.
+    - `progress` is called with a line of text for each refusal and each run.
+    - The other keywords are those of `train`.
     """
     span, registry = validated(_Seeds, {"seeds": seeds, "seed": seed}), Registry(plugins)
     # Loaded once, so that a plugin's kernels are compiled once.

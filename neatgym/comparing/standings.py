@@ -62,16 +62,18 @@ class Standing:
 
 @dataclass
 class Comparison:
-    """What `compare` returns. Print it for the table."""
+    """What `compare` returns. Print it for the table; a notebook shows the learning curves too."""
 
     task: str
     rows: list[Standing]
+    """One for each combination, with its `label`, its `runs` and their `estimates`."""
     refused: dict[str, str]
     """The reason for each combination that can't run."""
     folder: Path | None = None
+    """Where its files were written, if anywhere."""
 
     def summary(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """All of it as a dict, which is what `--json` prints."""
         rows = [
             {"label": row.label, **row.settings}
             | ({"solved": row.solved, "failed": len(row.runs) - row.solved} if row.has_goal else {})

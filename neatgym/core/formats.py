@@ -30,6 +30,6 @@ def check_format(document: object, kind: str, path: Path) -> None:
         raise NeatgymError(f"{path} is damaged: its format version is {version!r}")
     if version > VERSIONS[kind]:
         raise NeatgymError(
-            f"{path} has format version {version}, which is newer than the {VERSIONS[kind]} that this "
-            "neatgym reads: upgrade neatgym"
+            f"{path} has format version {version}, which is newer than the {VERSIONS[kind]} "
+            "that this neatgym reads: upgrade neatgym"
         )

@@ -40,7 +40,7 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 
 def dice(rng: np.random.Generator) -> np.ndarray:
-    """The state of a generator for `uniform` and `below`, which is far cheaper to pass than NumPy's."""
+    """A random generator for kernels, to pass to `uniform` and `below`. It is far cheaper than NumPy's."""
     return rng.bit_generator.random_raw(1)
 
 
@@ -54,14 +54,14 @@ def scramble(bits: np.uint64) -> np.uint64:
 
 @subkernel
 def uniform(state: np.ndarray) -> float:
-    """A random number in [0, 1)."""
+    """In a kernel, a random number in [0, 1). `state` comes from `dice`."""
     state[0] += np.uint64(0x9E3779B97F4A7C15)
     return float(np.int64(scramble(state[0]) >> np.uint64(11))) * 2.0**-53
 
 
 @subkernel
 def below(state: np.ndarray, count: int) -> int:
-    """A random whole number in [0, count)."""
+    """In a kernel, a random whole number in [0, count). `state` comes from `dice`."""
     return int(uniform(state) * count)
 
 

@@ -6,7 +6,10 @@ from typing import Any, Protocol
 import numpy as np
 
 State = dict[str, Any]
-"""Arrays, numbers and text, within any lists, tuples and dicts. A tuple comes back as a list."""
+"""What a strategy can save: arrays, numbers and text, within any lists, tuples and dicts.
+
+A tuple comes back as a list.
+"""
 
 DAMAGE = (
     ArithmeticError,
@@ -29,6 +32,7 @@ class Stateful(Protocol):
 
 
 def require(condition: object, fault: str) -> None:
+    """Raise `ValueError(fault)` unless the condition holds. `resume` reports that as a damaged checkpoint."""
     if not condition:
         raise ValueError(fault)
 

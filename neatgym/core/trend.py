@@ -5,17 +5,22 @@ from typing import NamedTuple
 
 
 class Trend(NamedTuple):
-    """It is four numbers, so a strategy can keep it in its `state`."""
+    """Tells when a search has stalled, at any sign and scale of fitness.
+
+    It is four numbers, so a strategy can keep it in its `state`. Start with `Trend()`.
+    """
 
     origin: float = math.nan
+    """The first level of fitness."""
     mark: float = math.nan
-    """The first level, and the one at the last progress."""
+    """The level at the last progress."""
     age: float = 0
+    """Generations since the first level."""
     waited: float = 0
-    """Generations since the first level, and since the last progress."""
+    """Generations since the last progress."""
 
     def after(self, level: float, share: float) -> Trend:
-        """A level is progress if it adds `share` to all that was gained so far."""
+        """The trend one generation later. A level is progress if it adds `share` to all gained so far."""
         if math.isnan(self.origin):
             return Trend(level, level)
         if level - self.mark > share * (self.mark - self.origin):

@@ -13,33 +13,38 @@ from neatgym.rollouts.jobs import Numbers
 
 
 class Candidates(NamedTuple):
-    genomes: Genomes
-    ids: np.ndarray | None = None
-    """Whole numbers from 0.
+    """The genomes that a search wants scored in one generation."""
 
-    In a deterministic task, one that keeps its id from the last generation isn't played.
+    genomes: Genomes
+    """One for each candidate."""
+    ids: np.ndarray | None = None
+    """A whole number from 0 for each candidate.
+
+    In a deterministic task, one that keeps its id from the last generation isn't played again.
     """
     plasticity: Plasticity | None = None
     """How weights change during an episode, and so in the saved policy."""
     formula: Callable[[int], str | None] = lambda index: None
     """Gives a candidate's readable description, which is printed with the champion."""
     scaling: np.ndarray | None = None
-    """Rows of each input's offset and scale, in place of the run's. They are saved in the policy."""
+    """A row of the inputs' offsets and one of their scales, in place of the run's. A champion keeps them."""
 
     def networks(self, layout: Layout) -> Networks:
         return Networks(self.genomes, layout, self.plasticity, self.scaling)
 
 
 class Evaluation(NamedTuple):
-    """Each array has a row for each candidate."""
+    """The scores of one generation. Each array has a row for each candidate."""
 
     generation: int
+    """The generation's number, from 0."""
     fitness: np.ndarray
     """What the search goes by: one number, or one for each objective. Higher is better."""
     merit: np.ndarray
     """The one number by which the champion is chosen. Mostly it is the fitness."""
     best: int
+    """The index of the best candidate."""
     episodes: Numbers
-    """As a fitness is given them. There are none under `Evolution`."""
+    """The episodes' numbers, as in `Episodes`. There are none under `Evolution`."""
     records: Mapping[str, np.ndarray]
     """By each recorder's name, what it made of each episode; None for one that wasn't played."""

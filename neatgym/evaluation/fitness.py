@@ -14,7 +14,10 @@ from neatgym.rollouts.wrappers import REGISTERED_RETURN
 
 
 class Episodes(Mapping[str, np.ndarray]):
-    """ "return", "steps" and each number in the last step's info, shaped (genomes, episodes)."""
+    """What a fitness is given: a mapping from names to arrays shaped (genomes, episodes).
+
+    The names are "return", "steps" and that of each number in the last step's `info`.
+    """
 
     def __init__(
         self, numbers: Numbers, generation: int = 0, records: Records | None = None, reader: str = "fitness"
@@ -23,7 +26,8 @@ class Episodes(Mapping[str, np.ndarray]):
         self._numbers = {
             name: values.copy() for name, values in numbers.items() if name not in (REGISTERED_RETURN, CUT)
         }
-        self._reader, self.generation = reader, generation
+        self._reader = reader
+        self.generation = generation
         """The generation that is being scored, from 0. An older champion is scored again as of this one."""
         self.records = records or {}
         """What the recorders made of each episode. Only `score` is given them."""
@@ -55,7 +59,7 @@ class Episodes(Mapping[str, np.ndarray]):
 
 
 class Fitness(Strategy):
-    """Turns episodes into scores. A plain function of `episodes` will do as well."""
+    """The strategy that turns episodes into scores. A plain function of `Episodes` will do as well."""
 
     @property
     def objectives(self) -> tuple[str, ...]:
@@ -70,13 +74,14 @@ class Fitness(Strategy):
         return None
 
     def score(self, episodes: Episodes) -> np.ndarray:
-        """(genomes,) or (genomes, objectives). Higher is better."""
+        """Finite scores shaped (genomes,) or (genomes, objectives). Higher is better."""
         raise NotImplementedError
 
     def merit(self, episodes: Episodes) -> np.ndarray:
-        """One number a genome, by which races are run, the champion is chosen and the history is written.
+        """The one number for each genome that decides races, the champion and the history.
 
-        It is also called on a few genomes at a time, so override it if `score` changes `state`.
+        By default it is the sum of the objectives of `score`. It is also called on a few genomes at a time,
+        so override it if `score` changes `state`.
         """
         return total(np.asarray(self.score(episodes)))
 

@@ -13,24 +13,31 @@ class Generation(NamedTuple):
     """One row of the history. It holds no clock time, so a seed always gives the same rows."""
 
     generation: int
+    """Its number, from 0."""
     best: float
+    """The highest fitness in this generation, on its training seeds."""
     mean: float
+    """The mean fitness in this generation."""
     champion: float
     """The champion's fitness so far: on the validation seeds, unless the task is deterministic."""
     species: int
+    """The number of species."""
     population: int
+    """The number of genomes that were scored."""
     nodes: float
-    """Mean hidden nodes in a genome."""
+    """The mean number of hidden nodes in a genome."""
     links: float
-    """Mean enabled links in a genome."""
+    """The mean number of enabled links in a genome."""
     evaluations: int
+    """The genomes scored in the run so far."""
     steps: int
+    """The environment steps played in the run so far."""
     episodes: int
-    """The most that a genome played."""
+    """The most episodes that a genome played in this generation."""
     cut: float = 0.0
     """The share of the episodes that were cut short to save steps.
 
-    Above 0, `best` and `mean` count only what was played.
+    Above 0, `best` and `mean` count only what was played. `champion` always counts whole episodes.
     """
 
 

@@ -41,7 +41,10 @@ def total(scores: np.ndarray) -> np.ndarray:
 
 
 def pareto_ranks(scores: np.ndarray) -> np.ndarray:
-    """For scores shaped (genomes, objectives): 0 where nobody dominates, 1 where only those do, and so on."""
+    """Each genome's Pareto front, for scores shaped (genomes, objectives).
+
+    It is 0 for a genome that nobody dominates, 1 for one that only those dominate, and so on.
+    """
     costs = -np.asarray(scores, np.float64).reshape(len(scores), -1)
     # Sorted from the best down, a point can only be dominated by an earlier one.
     points, point_of = np.unique(costs, axis=0, return_inverse=True)

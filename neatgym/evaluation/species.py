@@ -11,11 +11,15 @@ class Species(NamedTuple):
     """One species in one generation."""
 
     generation: int
+    """The generation's number."""
     species: int
-    """Its number. That of one which has died out may be given to a new one."""
+    """The species' number. That of one which has died out may be given to a new one."""
     size: int
+    """How many genomes it has."""
     best: float
+    """Their highest fitness."""
     mean: float
+    """Their mean fitness."""
 
 
 _ROW = np.dtype(list(Species.__annotations__.items()))

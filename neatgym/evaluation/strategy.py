@@ -20,12 +20,14 @@ from neatgym.rollouts.runner import Runner
 
 
 class Setup(NamedTuple):
-    """The run that a strategy serves."""
+    """The run that a strategy serves, which it finds in `self.setup`."""
 
     settings: EvolutionSettings
+    """The run's settings."""
     layout: Layout
+    """The `Layout` of its nodes."""
     interface: Interface | None = None
-    """There is none under `Evolution`: see `made_interface`."""
+    """Its `Interface`. There is none under `Evolution`: see `made_interface`."""
     runner: Runner | None = None
     """What plays the episodes. There is none under `Evolution`, where the caller scores the networks."""
     origin: Origin = Origin()
@@ -34,6 +36,7 @@ class Setup(NamedTuple):
     make_interface: Callable[[], Interface] | None = None
 
     def made_interface(self) -> Interface:
+        """The `Interface`, which under `Evolution` is made only when something needs it."""
         if self.interface is not None:
             return self.interface
         assert self.make_interface is not None
@@ -53,11 +56,12 @@ class Setup(NamedTuple):
 
     @property
     def has_task(self) -> bool:
+        """Whether the run plays episodes itself. It doesn't under `Evolution`."""
         return self.runner is not None
 
     @property
     def has_env(self) -> bool:
-        """Whether an episode's steps have an order, as a table's rows have not."""
+        """Whether those are an environment's, whose steps have an order as a data set's rows have not."""
         return self.runner is not None and self.runner.instances is not None
 
     @property
@@ -67,21 +71,22 @@ class Setup(NamedTuple):
 
 
 class Strategy(Model):
-    """Declare options as typed fields, and keep all that must outlive a generation in `state`."""
+    """The base of `Search`, `Selection`, `Weights`, `Mutation` and `Fitness`. Its fields are its options."""
 
     defaults: ClassVar[Mapping[str, Any]] = {}
-    """Run settings that suit this strategy. The task's and the user's own go first."""
+    """Run settings that suit this strategy. The task's and the user's own override them."""
 
     _state: State = PrivateAttr(default_factory=dict)
     _setup: Setup = PrivateAttr()
 
     @property
     def state(self) -> State:
-        """Arrays of numbers, which are saved with the checkpoint and put back on `resume`."""
+        """A dict for all that must outlive a generation. The checkpoint saves it for `resume`."""
         return self._private("_state")
 
     @property
     def setup(self) -> Setup:
+        """The run that it serves, as a `Setup`."""
         return self._private("_setup")
 
     def _private(self, name: str) -> Any:
@@ -102,6 +107,7 @@ class Strategy(Model):
         return {}
 
     def save(self) -> State:
+        """What the checkpoint keeps of it: by default, `state`."""
         return self.state
 
     def load(self, saved: Mapping[str, Any]) -> None:

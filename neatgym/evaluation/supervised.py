@@ -12,19 +12,20 @@ from neatgym.core.errors import NeatgymError
 from neatgym.rollouts.table import Table
 
 _RANGE_MARGIN = 1.5
-"""The outputs reach this many times as far from the mean as the targets do, since neurons flatten at their
-ends.
-"""
+"""How far the outputs reach from the mean, as a multiple of the targets' reach: neurons flatten there."""
 
 
 def supervised(
     rows: Any, targets: ArrayLike, *, held_out: float = 0.25, seed: int = 0, classes: bool | None = None
 ) -> Table:
-    """The search lowers a squared error, and the test score is the accuracy, or R², on the share `held_out`.
+    """Make a data set for `train` from rows of inputs and their known answers.
 
-    Targets that are floats are numbers to predict, and any others are classes, unless `classes` says
-    otherwise.
-    A policy gives a class as its index in `np.unique(targets)`. A DataFrame's columns name the inputs.
+    - `rows` is shaped (rows, inputs). A DataFrame's columns name the inputs.
+    - `targets` that are floats are amounts to predict, and any others are classes.
+    - `held_out` is the share of the rows that is kept for the test score. With 0, the test score
+      is the training fitness.
+    - `seed` chooses those rows.
+    - `classes` overrides the targets' type: pass False to predict whole numbers as amounts.
     """
     names = [*map(str, rows.columns)] if hasattr(rows, "columns") else None
     inputs, answers = np.asarray(rows), np.asarray(targets)

@@ -24,7 +24,7 @@ _FLAWLESS = 40
 
 
 class Trial(Protocol):
-    """A genome that may have solved the task. Each result maps names to one number an episode."""
+    """A candidate that may have solved the task. Its results map names to one number for each episode."""
 
     @property
     def episodes(self) -> Mapping[str, np.ndarray]:
@@ -41,17 +41,22 @@ SolvedTest = Callable[[Trial], bool]
 
 @dataclass(frozen=True)
 class Task:
-    """Give it either `env` or `table`. `evolve` makes one with a `function`."""
+    """What is played, with which default settings, and when it counts as solved. Give it `env` or `table`."""
 
     env: str | Callable[..., gymnasium.Env] | None = None
+    """A Gymnasium id, or a function that returns an environment."""
     table: Table | None = None
+    """A data set, as a `Table`."""
     description: str = ""
+    """One line, for `neatgym list`."""
     defaults: Mapping[str, Any] = field(default_factory=dict)
+    """Settings that suit it. The user's own override them."""
     solved: SolvedTest | None = None
-    """By default, whether the mean return reaches the env's `reward_threshold`."""
+    """Tells from a `Trial` whether the task is solved. By default, the env's `reward_threshold` decides."""
     final_env: str | None = None
     """The env in which the champion is chosen and reported, when `env` is only a cheap model of it."""
     function: ScoreFunction | None = None
+    """The score function, in the task that `evolve` makes."""
 
     def __post_init__(self) -> None:
         if sum(ground is not None for ground in (self.env, self.table, self.function)) != 1:

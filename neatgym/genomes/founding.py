@@ -15,11 +15,12 @@ _MOST_RESTART_GENES = 1_000_000
 
 
 class Topology(NamedTuple):
-    """What a genome with no parents has, beside the layers in `structure`."""
+    """What a genome with no parents starts with, beside the layers in `structure`."""
 
     inputs: np.ndarray
     """The inputs that are linked."""
     modules: int
+    """The number of modules."""
     restart_hidden: int
     """The size of the hidden layer in a restart."""
     loops: bool = True

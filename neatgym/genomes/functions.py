@@ -16,7 +16,7 @@ from neatgym.core.errors import NeatgymError, unknown
 from neatgym.core.native import Native
 
 ACTIVATIONS: tuple[str, ...] = ("algebraic", "tanh", "linear", "relu", "sine", "gauss", "abs")
-"""The names whose gene is their place here, as stored files have it. Each stays within ±1."""
+"""The activations whose gene is their index here, as stored files have it. Each stays within ±1."""
 SUM = "sum"
 """The aggregation that the kernel does itself. Its gene is 0."""
 _PLACES = {"activation": ACTIVATIONS, "aggregation": (SUM,)}
@@ -33,7 +33,10 @@ class UnknownFunction(NeatgymError):
 
 
 def gene_for(name: str, kind: str = "activation") -> int:
-    """What a node holds to name a function. It is the same in every run, whichever plugins are loaded."""
+    """The number by which a node names its activation, or with `kind="aggregation"` its aggregation.
+
+    It is the same in every run, whichever plugins are loaded.
+    """
     places = _PLACES[kind]
     return places.index(name) if name in places else zlib.crc32(name.encode()) | 2**31
 
@@ -71,8 +74,7 @@ class Function(Native):
             cause = " ".join(str(error).split("\n\n")[0].split())
             raise NeatgymError(
                 f"{self} can't be compiled. It must take one argument, return a number, and call only "
-                "`math`, "
-                f"NumPy and functions under numba.njit. {cause:.400}"
+                f"`math`, NumPy and functions under numba.njit. {cause:.400}"
             ) from None
         for probe in self._probes():
             try:

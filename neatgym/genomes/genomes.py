@@ -10,11 +10,17 @@ from neatgym.core.jit import subkernel, view
 LINK = np.dtype(
     [("innovation", "i4"), ("source", "i4"), ("target", "i4"), ("weight", "f8"), ("enabled", "?")]
 )
-"""A link from a negative source holds a parameter of its target: see `models`."""
+"""The dtype of a link gene: `innovation`, `source`, `target`, `weight` and `enabled`.
+
+A link from a negative source holds a parameter of its target, such as a time constant.
+"""
 NODE = np.dtype(
     [("id", "i4"), ("depth", "f8"), ("x", "f4"), ("y", "f4"), ("activation", "u4"), ("aggregation", "u4")]
 )
-"""An output or a hidden node. Depth runs from 0 at the sensors to 1 at the outputs, and orders the links."""
+"""The dtype of an output's or a hidden node's gene: `id`, `depth`, `x`, `y`, `activation`, `aggregation`.
+
+Depth runs from 0 at the inputs to 1 at the outputs, and a feed-forward link leads to a greater one.
+"""
 
 UNNUMBERED = -1
 """The innovation number of a new link, until it is given its own."""
@@ -22,27 +28,34 @@ MAX_ID = 2**31 - 1
 
 
 class Genomes(NamedTuple):
-    """Genome g owns `links[link_starts[g]:link_starts[g + 1]]`, and likewise its nodes.
+    """Many genomes in four flat arrays. Genome g owns `links[link_starts[g]:link_starts[g + 1]]`.
 
-    Its links are sorted by innovation number and its nodes by id. Sensors are the same in every genome, so
-    they have no genes: see `Layout`.
+    Its links are sorted by innovation number and its nodes by id. The inputs and the bias are the same in
+    every genome, so they have no genes: see `Layout`.
     """
 
     link_starts: np.ndarray
+    """Where each genome's links begin, and last where they all end."""
     links: np.ndarray
+    """An array of `LINK`."""
     node_starts: np.ndarray
+    """Likewise for the nodes."""
     nodes: np.ndarray
+    """An array of `NODE`."""
 
     @property
     def size(self) -> int:
+        """The number of genomes."""
         return len(self.link_starts) - 1
 
     @property
     def link_counts(self) -> np.ndarray:
+        """For each genome, its number of links."""
         return self.link_starts[1:] - self.link_starts[:-1]
 
     @property
     def node_counts(self) -> np.ndarray:
+        """For each genome, its number of nodes."""
         return self.node_starts[1:] - self.node_starts[:-1]
 
     @property
@@ -52,6 +65,7 @@ class Genomes(NamedTuple):
 
     @property
     def node_owners(self) -> np.ndarray:
+        """For each node, the index of its genome."""
         return np.repeat(np.arange(self.size), self.node_counts)
 
     def take(self, indices: np.ndarray | list[int]) -> Genomes:
@@ -112,6 +126,7 @@ class Genomes(NamedTuple):
 
     @staticmethod
     def join(parts: list[Genomes]) -> Genomes:
+        """The genomes of all the parts, in order."""
         return Genomes(
             starts_of(np.concatenate([part.link_counts for part in parts])),
             np.concatenate([part.links for part in parts], dtype=LINK),
@@ -138,6 +153,7 @@ def take_spans(
 
 @view
 def links_of(genomes: Genomes, index: int) -> np.ndarray:
+    """In a kernel, a view of one genome's links."""
     return genomes.links[genomes.link_starts[index] : genomes.link_starts[index + 1]]
 
 

@@ -19,21 +19,25 @@ _PARAMETER_GAP = 0.1
 
 
 class Layout(NamedTuple):
-    """Ids count through the inputs, the bias, each module's outputs, and then the hidden nodes.
+    """The nodes that a run starts with: their ids, and their positions in a plane from −1 to 1.
 
-    With several modules, each has one more output than `outputs`: its preference neuron.
+    Ids count through the inputs, the bias, each module's outputs, and then the hidden nodes. With several
+    modules, each has one more output than `outputs`: its preference neuron.
     """
 
     sensor_positions: np.ndarray
     """(x, y) of each input, and last of the bias."""
     outputs: int
+    """The number of outputs."""
     modules: int
+    """The most modules that a genome may have."""
     first_split: int
     """The node that splits a link has the id `first_split + innovation`."""
     neurons: Neurons = Neurons()
 
     @property
     def inputs(self) -> int:
+        """The number of inputs, which is also the bias's id."""
         return len(self.sensor_positions) - 1
 
     @property
@@ -42,6 +46,7 @@ class Layout(NamedTuple):
 
     @property
     def first_hidden(self) -> int:
+        """The lowest id of a hidden node."""
         return self.inputs + 1 + self.modules * self.module_width
 
     @staticmethod
@@ -52,6 +57,7 @@ class Layout(NamedTuple):
 
     @staticmethod
     def for_run(input_shape: tuple[int, ...], outputs: int, structure: Structure) -> Layout:
+        """The layout of networks with these inputs and outputs, under the setting `structure`."""
         layout = Layout.of(input_shape, outputs, structure.modules, sum(structure.hidden))
         return layout._replace(neurons=Neurons.of(structure))
 

@@ -38,8 +38,9 @@ class _Draft(NamedTuple):
 
 
 class Sources(NamedTuple):
-    """The inputs, the bias among them, from which a new link may start: for genome g,
-    `ids[firsts[g]:ends[g]]`.
+    """The inputs from which a new link may start, the bias among them.
+
+    Those of genome g are `ids[firsts[g]:ends[g]]`.
     """
 
     ids: np.ndarray
@@ -48,6 +49,7 @@ class Sources(NamedTuple):
 
     @staticmethod
     def shared(ids: np.ndarray, population: int) -> Sources:
+        """The same inputs for every genome."""
         return Sources(ids, np.zeros(population, np.int64), np.full(population, len(ids)))
 
     @staticmethod
@@ -57,6 +59,7 @@ class Sources(NamedTuple):
         return Sources(allowed.nonzero()[1].copy(), starts[:-1], starts[1:])
 
     def take(self, indices: np.ndarray) -> Sources:
+        """Those of the genomes at `indices`."""
         return Sources(self.ids, self.firsts[indices], self.ends[indices])
 
 

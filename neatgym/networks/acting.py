@@ -62,7 +62,10 @@ def act(
     mask: np.ndarray,
     action: np.ndarray,
 ) -> bool:
-    """Fill `action`. Returns whether the observation was finite."""
+    """In a kernel, one step of a network: it fills `action`, and tells whether the observation was finite.
+
+    `network` comes from `network_at`, and `codec` from `Interface.codec`.
+    """
     width = np.uint64(len(codec.inputs))
     finite = True
     for row in range(codec.rows):

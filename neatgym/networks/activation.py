@@ -55,10 +55,11 @@ class Engine(Native):
 
 
 class Plasticity(NamedTuple):
-    """How weights change after every step of an episode.
+    """A rule by which weights change after every step of an episode.
 
-    Δw = correlation·sender·receiver + sender·a_sender + receiver·a_receiver + constant, and w stays within
-    ±limit. Hebb's rule is `correlation` alone. It is data rather than code, so that a policy file holds it.
+    With a and b for the values of a link's source and target, Δw = `correlation`·a·b + `sender`·a +
+    `receiver`·b + `constant`, and w stays within ±`limit`. Hebb's rule is `correlation` alone. It is data
+    rather than code, so that a policy file can hold it.
     """
 
     correlation: float = 0.0
@@ -117,6 +118,7 @@ class Network(NamedTuple):
 
 @subkernel
 def network_at(phenotypes: Phenotypes, index: int) -> Network:
+    """In a kernel, a view of one network among the `phenotypes` of a `Networks` or a `Policy`."""
     first, end = phenotypes.unit_starts[index], phenotypes.unit_starts[index + 1]
     synapses = phenotypes.synapses[phenotypes.synapse_starts[index] : phenotypes.synapse_starts[index + 1]]
     count, outputs = phenotypes.sensor_counts[index], phenotypes.outputs[index]
@@ -194,7 +196,7 @@ def activate(network: Network, inputs: np.ndarray, outputs: np.ndarray) -> int:
 
 @subkernel
 def net_input(network: Network, unit: int) -> float:
-    """The weighted sum that a neuron's links carry now."""
+    """In a kernel, the weighted sum that a neuron's links carry now."""
     total, first = 0.0, np.int64(network.units[unit - 1].end) if unit > network.sensor_count else 0
     for synapse in network.synapses[first : np.int64(network.units[unit].end)]:
         total += synapse.weight * network.values[synapse.source]

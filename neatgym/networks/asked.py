@@ -18,7 +18,10 @@ from neatgym.networks.single import Network, members
 
 
 class AskedNetworks(Networks):
-    """`networks[i]` has a memory of its own, apart from that of `step`."""
+    """The generation that `Evolution.ask` gives. It has the methods of `Networks`, which run all at once.
+
+    It is also a sequence: `networks[i]` is a `Network`, with a memory apart from that of `step`.
+    """
 
     def __init__(
         self,

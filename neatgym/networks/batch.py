@@ -12,7 +12,7 @@ from neatgym.networks.expression import express
 
 
 class Networks:
-    """One network for each genome."""
+    """A network for each genome, all run in one call."""
 
     def __init__(
         self,
@@ -30,14 +30,20 @@ class Networks:
         return len(self.phenotypes.outputs)
 
     def activate(self, rows: ArrayLike) -> np.ndarray:
-        """(rows, inputs) to (population, rows, outputs), each row from a clean state."""
+        """Show every network the same rows: from (rows, inputs) to (population, rows, outputs).
+
+        Each row starts with no memory.
+        """
         table = self._checked(rows, None)
         outputs = np.empty((len(self), len(table), self.outputs))
         activate_rows(self.phenotypes, table, False, outputs)
         return outputs
 
     def activate_each(self, rows: ArrayLike, counts: ArrayLike) -> np.ndarray:
-        """(rows, inputs) to (rows, outputs): the first network gets the first `counts[0]` rows, and so on."""
+        """Show each network rows of its own: from (rows, inputs) to (rows, outputs).
+
+        The first network gets the first `counts[0]` rows, and so on.
+        """
         table, shares = self._checked(rows, None), np.asarray(counts, np.int64)
         if shares.shape != (len(self),) or shares.min() < 0 or shares.sum() != len(table):
             raise NeatgymError(f"counts must share the {len(table)} rows out among {len(self)} networks")
@@ -46,7 +52,10 @@ class Networks:
         return outputs
 
     def step(self, observations: ArrayLike) -> np.ndarray:
-        """(population, inputs) to (population, outputs), keeping state until `reset`."""
+        """Show each network one row: from (population, inputs) to (population, outputs).
+
+        Memory is kept until `reset`.
+        """
         table = self._checked(observations, len(self))
         if self._running is None:
             self._running = fresh_copy(self.phenotypes)
@@ -55,8 +64,9 @@ class Networks:
         return outputs
 
     def links_in_use(self) -> tuple[np.ndarray, np.ndarray]:
-        """The links that the outputs depend on: their indices in `genomes.links`, and where each network's
-        begin.
+        """The links that the outputs depend on.
+
+        Returns their indices in `genomes.links`, and where each network's share of those begins.
         """
         starts = self.phenotypes.synapse_starts
         genes = self.phenotypes.synapses["gene"][: starts[-1]]

@@ -30,12 +30,12 @@ _OPEN_WHOLE_BOUND = 2**31 - 1
 
 
 class Interface:
-    """Input i is `(observation[i] - offset[i]) / scale[i]`, with discrete observations one-hot.
+    """How a network meets an environment's spaces.
 
-    Where `nearness[i]` is some k other than 0, a distance d is first turned into k / (k + |d|).
+    Input i is `(observation[i] - offset[i]) / scale[i]`, with discrete observations one-hot. Where
+    `nearness[i]` is some k other than 0, a distance d is first turned into k / (k + |d|).
 
     With `per_row`, one network scores each row of the observation, and the best allowed row is the action.
-
     `span` has the outputs that stand for the lowest and the highest action. With None, they are the action.
     """
 
@@ -62,10 +62,12 @@ class Interface:
                 )
             self.rows, self.input_shape = grid[0], grid[1:]
         self.inputs = math.prod(self.input_shape)
+        """The number of a network's inputs."""
         self.span, self.heads = span, _heads(action_space, per_row, span)
         self.choices = int(self.heads["count"].sum())
         self._scores = int(np.where(self.heads["kind"] == BEST, self.heads["count"], 1).sum())
         self.outputs = self._scores // self.rows
+        """The number of its outputs."""
         self.offset, self.scale = np.zeros(self.inputs), np.ones(self.inputs)
         self.nearness = np.zeros(self.inputs)
         self.input_names: list[str] | None = None
@@ -136,6 +138,7 @@ class Interface:
         return other
 
     def codec(self, scaling: np.ndarray | None = None) -> Codec:
+        """The same interface as kernels take it. Each thread needs its own."""
         offset, scale = (self.offset, self.scale) if scaling is None else scaling
         # Padded, so that two threads never write to one cache line.
         space = np.zeros(self.inputs + self._scores + self.rows + 32)[16:-16]

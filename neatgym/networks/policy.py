@@ -31,20 +31,31 @@ CHAMPION = "champion.json"
 
 @dataclass(eq=False, repr=False)
 class Policy(Displayable):
+    """A network with all that it needs to act: its spaces, and the scaling of its inputs.
+
+    It plays one episode at a time, so give each thread its own `copy.copy(policy)`. A notebook shows it as a
+    picture of the network.
+    """
+
     genome: Genomes
+    """Its genes, as `Genomes` of size 1."""
     layout: Layout
+    """The `Layout` of its nodes."""
     interface: Interface
+    """Its spaces and its input scaling, as an `Interface`."""
     plasticity: Plasticity | None = None
+    """The rule by which its weights change as it acts, if they do."""
     formula: str | None = None
     """The formula that gave the weights, if the weights strategy has one."""
     origin: Origin = field(default_factory=Origin)
+    """The task, the environment's id and the keywords that it was trained with."""
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:
         """The action for `observation`, within `info["action_mask"]` if there is one."""
         return self._actor.act(observation, info)
 
     def predict(self, observations: Any) -> np.ndarray:
-        """The action for each of many observations, each from a clean state."""
+        """The action for each of many observations, each starting with no memory."""
         interface, width = self.interface, self.interface.rows * self.interface.inputs
         if isinstance(interface.observation_space, Box):
             shape = interface.observation_space.shape
@@ -83,12 +94,13 @@ class Policy(Displayable):
         running.synapses[:] = self.phenotypes.synapses
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write it as JSON, which `load_policy` reads."""
         parts = self.genome, self.layout, self.interface, self.plasticity, self.formula, self.origin
         policy_file.write(policy_file.Parts(*parts), Path(path))
 
     @functools.cached_property
     def phenotypes(self) -> Phenotypes:
-        """The network as an episode starts."""
+        """The network in the form that kernels take, as an episode starts."""
         return express(self.genome, self.layout, self.plasticity)
 
     @property
@@ -104,6 +116,7 @@ class Policy(Displayable):
 
     @property
     def module_count(self) -> int:
+        """How many modules it has."""
         return int(self.layout.module_of(self.genome.nodes["id"]).max()) + 1
 
     @property

@@ -19,7 +19,7 @@ from neatgym.networks.interface import Interface
 
 
 class Network(Displayable):
-    """What a score function is given, and what `networks[i]` is. Print it to see its genes."""
+    """One network, as a score function is given it. Print it to see its genes. It can be pickled."""
 
     def __init__(
         self,
@@ -35,9 +35,9 @@ class Network(Displayable):
 
     @functools.cached_property
     def activate(self) -> Callable[[ArrayLike], Any]:
-        """From one row of inputs to a list of outputs, or a member of the output space. Memory carries on.
+        """`activate(row)` gives a list of outputs, or a member of the output space. Memory carries on.
 
-        From many rows to an array with a row for each. Each starts from a clean state.
+        `activate(rows)` gives an array with a row for each, and starts each with no memory.
         """
         interface, seen = self._interface, self._seen
         space, shape = interface.action_space, (interface.rows * interface.inputs,)
@@ -81,6 +81,7 @@ class Network(Displayable):
         return self._policy()
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that `load_policy` reads."""
         self.policy.save(path)
 
     def __str__(self) -> str:

@@ -45,8 +45,8 @@ def parts(space: Dict | Tuple) -> list[tuple[Any, Space]]:
     for key in space.keys():  # noqa: SIM118
         if not _is_plain(key):
             raise NeatgymError(
-                f"a policy can't be saved with the Dict key {key!r}: keys must be text, numbers or tuples "
-                "of those"
+                f"a policy can't be saved with the Dict key {key!r}: "
+                "keys must be text, numbers or tuples of those"
             )
     return list(space.items())
 

@@ -63,12 +63,10 @@ def one_number(reward: Any) -> float:
 
 def _bad_step(result: object) -> NeatgymError:
     count = len(result) if isinstance(result, tuple | list) else 1
+    hint = f". {_PORTING}" if count == 4 else ""
     return NeatgymError(
-        "step must return five values, (observation, reward, terminated, truncated, info), with one "
-        "number as "
-        f"the reward and a dict as info, but it gave {count}: {result!r:.160}"
-        + f". {_PORTING}"
-        * (count == 4)
+        "step must return five values, (observation, reward, terminated, truncated, info), "
+        f"with one number as the reward and a dict as info, but it gave {count}: {result!r:.160}{hint}"
     )
 
 

@@ -63,8 +63,7 @@ class _Workspace(NamedTuple):
     buffers: Buffers
     action: np.ndarray
     progress: np.ndarray
-    """Of an episode that a call left unfinished: its return, its steps, its peak return and that one's step.
-    """
+    """Of an unfinished episode: its return, its steps, its peak return and the step of that peak."""
 
 
 class FusedBackend:

@@ -47,9 +47,7 @@ class Traits(NamedTuple):
 
 
 class Instances:
-    """One instance is in use at a time, so envs that share a simulator or global chance can't disturb each
-    other.
-    """
+    """One is in use at a time, so envs that share a simulator or global chance can't disturb each other."""
 
     def __init__(self, maker: Maker, traits: Traits | None = None) -> None:
         self.maker, self.traits = maker, traits or Traits()
@@ -89,8 +87,7 @@ class Instances:
                 self.traits = Traits(False, (interface, max_steps, steps, first))
                 return
             self._replace()
-            # Where new instances differ as well, it is chance that no seed reaches, which renewing can't
-            # mend.
+            # Where new instances differ as well, the cause is unseeded chance, which renewing can't mend.
             if replay(deadline) == first:
                 self.traits = Traits(True, (interface, max_steps, steps, first))
         except _Late:
@@ -114,8 +111,7 @@ class Instances:
         if not self._replays_as_new():
             raise NeatgymError(
                 "the environment plays otherwise in a worker process, which imports its module anew: "
-                "pass what "
-                "your script changes in that module as keywords in env, or set workers=1"
+                "pass what your script changes in that module as keywords in env, or set workers=1"
             )
 
     def _replays_as_new(self) -> bool:
@@ -159,9 +155,7 @@ class Instances:
         return _Supply.MANY
 
     def _renew(self) -> None:
-        """An only instance may not come back once it is closed, so it stays while it replays as it did when
-        new.
-        """
+        """An only instance may not come back once closed, so it stays while it replays like a new one."""
         if self._supply is _Supply.MANY:
             self._discard()
         elif self.traits.remembers or not self._replays_as_new():
@@ -172,9 +166,8 @@ class Instances:
         problem = "the environment plays the same seed and actions differently once it has been used, and"
         if self.borrowed:
             raise NeatgymError(
-                f"{problem} the task's function always returns the same instance: let it make a new one, "
-                "or let "
-                "reset(seed=...) decide the episode"
+                f"{problem} the task's function always returns the same instance: "
+                "let it make a new one, or let reset(seed=...) decide the episode"
             )
         self._discard()
         try:

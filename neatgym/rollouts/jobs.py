@@ -12,7 +12,7 @@ from neatgym.networks.activation import Phenotypes, Plasticity
 from neatgym.rollouts.recorders import Recorder
 
 Numbers = dict[str, np.ndarray]
-""""return", "steps" and each number in the last step's info. NaN where an info lacked it."""
+"""By name: "return", "steps" and each number in the last step's info. NaN where an info lacked it."""
 Records = dict[str, np.ndarray]
 """By each recorder's name, an array of objects: what it made of each episode, or None."""
 
@@ -28,6 +28,7 @@ class Cutoff(NamedTuple):
     """Where the search's episodes end early, to save steps. It is fixed before a generation begins."""
 
     steps: int | None = None
+    """An episode ends after this many steps."""
     patience: int | None = None
     """An episode ends after so many steps in which its return has reached no new height."""
 

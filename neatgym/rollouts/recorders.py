@@ -10,26 +10,33 @@ from neatgym.networks.activation import Phenotypes
 
 
 class Trajectory(NamedTuple):
-    """One episode. The first three have a row for each step, or none if no recorder asks for `steps`."""
+    """One episode, as a `Recorder` is given it.
+
+    The first three fields have a row for each step, or none if no recorder asks for `steps`.
+    """
 
     observations: np.ndarray
     """What the network was shown: flat, and not yet scaled."""
     masks: np.ndarray
-    """The choices that it had."""
+    """The action mask: the choices that it had."""
     rewards: np.ndarray
+    """What the environment paid."""
     synapses: np.ndarray
-    """The links in use as the episode left them: each one's `weight`, and as `gene` its place in the genome.
-    """
+    """The links in use as the episode left them: each one's `weight`, and its index in the genome, `gene`."""
 
 
 class Recorder(NamedTuple):
+    """A strategy's request to keep something of each episode. Nothing is kept unless one asks."""
+
     summarise: Callable[[Trajectory], Any]
-    """Makes an episode's record. It runs where the episode is played, perhaps in another process."""
+    """Makes a record from a `Trajectory`.
+
+    It runs where the episode is played, perhaps in another process, so return something small.
+    """
     steps: bool = True
     """Whether it reads the steps, which take time to keep."""
     collect: Callable[[list[Any]], None] | None = None
-    """Is given the records of each batch of episodes, in an order that the number of workers doesn't change.
-    """
+    """Is given the records of each batch of episodes, in the same order for any number of workers."""
 
 
 class Steps(NamedTuple):

@@ -19,21 +19,24 @@ from neatgym.rollouts.recorders import Recording, Steps
 
 @dataclass(frozen=True)
 class Table:
-    """A data set. Each row is shown to a network in a clean state."""
+    """A data set, in place of an environment. Each row is shown to a network with no memory of the others."""
 
     rows: np.ndarray
-    """(rows, inputs)"""
+    """The inputs, shaped (rows, inputs)."""
     output_space: gymnasium.Space
+    """The space of a network's answer to one row."""
     judge: Callable[..., Mapping[str, np.ndarray]]
-    """From outputs, shaped (genomes, rows) and then as the space is, to "return" and any other number a
-    genome.
+    """Scores all networks' answers, which are shaped (genomes, rows) and then as the space is.
 
-    If it has a parameter `raw`, that gets the neurons' own outputs, shaped (genomes, rows, output neurons).
+    It returns a dict with "return" and any other names, each with one number for each genome. If it has a
+    parameter `raw`, that gets the neurons' own outputs, shaped (genomes, rows, output neurons).
     """
     held_out: Table | None = None
     """Rows that the search never sees, with their own judge. The test score is theirs."""
     input_names: Sequence[str] | None = None
+    """For pictures and printed genes."""
     output_names: Sequence[str] | None = None
+    """Likewise."""
 
     def __post_init__(self) -> None:
         try:

@@ -35,12 +35,15 @@ def train(
     start_from: Policy | PathLike | None = None,
     **settings: Any,
 ) -> Result:
-    """Evolve a policy for a named task, a Gymnasium id, a `Task`, a `Table`, or a function that returns an
-    env.
+    """Evolve a policy for a task, and return a `Result`.
 
-    Files are written only if `out` names a new folder. `config` is a TOML file of settings, which keywords
-    override. `plugins` are modules, .py files or objects with hooks. `start_from` is a policy, its file or
-    its run, from which the first generation descends.
+    - `task` is a name from `neatgym list`, a Gymnasium id, a class or function that returns an environment, a
+      `Task`, or a data set as a `Table`.
+    - `out` is a new folder for the run's files. Without it, nothing is written.
+    - `config` is a TOML file of settings, which keywords override.
+    - `plugins` are module names, paths of .py files, hook functions, or objects that have hooks.
+    - `start_from` is a policy, its file or its run's folder, from which the first generation descends.
+    - Every other keyword is a setting: see docs/settings.md.
     """
     refuse_neat_python(task, config, start_from)
     registry = registry_for(plugins) if out is None else Registry(plugins)
@@ -86,11 +89,13 @@ def evolve(
     output_names: Sequence[str] | None = None,
     **settings: Any,
 ) -> Result:
-    """Evolve a network for `score(network)`, or `score(network, rng)`, which returns its fitness. Higher is
-    better.
+    """Evolve a network for a function that scores one, and return a `Result`.
 
-    `inputs` and `outputs` are counts or lists of names, and `outputs` may be a Gymnasium space. The other
-    keywords are those of `train`. One call of the score counts as an episode of one step.
+    - `score(network)` or `score(network, rng)` is given a `Network` and returns its fitness. Higher is
+      better. One call counts as an episode of one step.
+    - `inputs` and `outputs` are counts or lists of names. `outputs` may also be a Gymnasium space, whose
+      names are then `output_names`.
+    - The other keywords are those of `train`.
     """
     return train(Task(function=ScoreFunction(score, Ports.of(inputs, outputs, output_names))), **settings)
 
@@ -98,10 +103,11 @@ def evolve(
 def resume(
     run: PathLike, task: TaskLike | None = None, *, plugins: Iterable[object] = (), **settings: Any
 ) -> Result:
-    """Go on with the run in a folder: as if it had never stopped, or with another population or options.
+    """Go on with the run in a folder, as if it had never stopped, and return a `Result`.
 
-    `generations` and `minutes` count from the run's start, and either replaces both of the old limits. Pass a
-    task, a score function or a strategy again if it was given as a Python object.
+    `generations` and `minutes` count from the run's start, and either replaces both of the old limits. The
+    keywords may also change the population, the mutations and any strategy's options. Pass a task, a score
+    function or a strategy again if it was given as a Python object.
     """
     from neatgym.runs import run_folder
 

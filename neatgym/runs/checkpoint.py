@@ -151,8 +151,7 @@ def restore(run: Run, saved: Saved, changes: list[Change]) -> None:
             if document["version"] == 1
             else document["parts"]
         )
-        # A mutation that is new has nothing saved. A selection's state is about each genome, and it finds
-        # that again.
+        # A new mutation has nothing saved. A selection's state is about each genome, and can be found again.
         afresh = {
             name for name in run.strategies if changes and name.startswith(MUTATION) and name not in parts
         }

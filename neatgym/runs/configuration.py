@@ -103,9 +103,8 @@ def _in_use(registry: Registry, names: dict[str, Any], layers: Sequence[Layer]) 
         if seam != chooser and seam not in search.parts:
             if last(seam) >= max(last(chooser, True), 0):
                 raise NeatgymError(
-                    f"{name_of(registry, chooser, names[chooser])!r} is a whole search, which takes no "
-                    f"{seam}: "
-                    f"leave that setting out. Its own options are keys of {chooser}"
+                    f"{name_of(registry, chooser, names[chooser])!r} is a whole search, "
+                    f"which takes no {seam}: leave that setting out. Its own options are keys of {chooser}"
                 )
             del classes[seam]
     return classes

@@ -36,13 +36,14 @@ _open: weakref.WeakValueDictionary[Path, Evolution] = weakref.WeakValueDictionar
 
 
 class Evolution:
-    """Call `ask` for a generation's networks, score them, and `tell` the scores.
+    """A run whose loop is yours: `ask` for a generation's networks, score them, and `tell` the scores.
 
-    `inputs` and `outputs` are counts or lists of names, and `outputs` may be a Gymnasium space. With
-    `scale_inputs=True` the inputs are standardised by the rows that the first generation is given; it may
-    also
-    be such rows. `out`, `start_from` and `plugins` are as for `train`, and so are the settings, but for those
-    that are about playing episodes. `close` ends the run, as leaving a `with` block or the program does.
+    - `inputs`, `outputs` and `output_names` are as for `evolve`.
+    - `scale_inputs=True` standardises the inputs by the rows that the first generation is given. Sample rows
+      may be passed in place of `True`.
+    - `out`, `start_from` and `plugins` are as for `train`.
+    - Its settings are `seed`, `population`, `recurrent`, `structure`, `search`, `selection`, `weights`,
+      `mutations`, `input_offset`, `input_scale`, `progress` and `preset`.
     """
 
     _asking: tuple[Candidates, Candidates] | None = None
@@ -101,20 +102,22 @@ class Evolution:
 
     @property
     def generation(self) -> int:
-        """How many generations were told."""
+        """How many generations have been told."""
         return len(self._run.history)
 
     @property
     def history(self) -> list[Generation]:
+        """A `Generation` for each of those."""
         return self._run.history
 
     @property
     def species(self) -> list[Species]:
+        """A `Species` for each species in each generation."""
         return self._run.species
 
     @property
     def genomes(self) -> Genomes:
-        """Those of the networks that `ask` gave, or will give next."""
+        """The genomes of the networks that `ask` gave, or will give next."""
         return self._coming()[1].genomes
 
     @property
@@ -126,13 +129,15 @@ class Evolution:
     def policy(self) -> Policy:
         """The best network by the latest scores.
 
-        Where a network always scores the same, that is the best ever.
+        Where a network always scores the same, that is the best ever. Under chance or competition, an old
+        score doesn't keep it in place.
         """
         if not self.history:
             raise NeatgymError("there is no policy before the first tell()")
         return self._run.policy()
 
     def ask(self) -> AskedNetworks:
+        """The next generation, as `AskedNetworks`. Each call must be followed by one of `tell`."""
         if self._asked:
             raise NeatgymError("ask() was called twice: tell() the fitness of the last networks first")
         if self._run.over:
@@ -148,7 +153,11 @@ class Evolution:
         return AskedNetworks(networks, setup.made_interface, policy, self._decoded, self._seen)
 
     def tell(self, fitness: ArrayLike) -> None:
-        """One number a genome: higher is better, at any sign and scale. After an error, tell again."""
+        """Take a fitness for each network, and breed the next generation. After an error, tell again.
+
+        Higher is better, at any sign and scale. Under `selection="nsga2"` the shape may also be (population,
+        objectives), and the best network is the one with the highest sum.
+        """
         if not self._asked:
             raise NeatgymError("tell() was called with no ask() before it")
         run, (candidates, shown) = self._run, self._coming()
@@ -171,7 +180,10 @@ class Evolution:
             run.plugins.hook.neatgym_generation_end(run=run, generation=run.history[-1])
 
     def close(self) -> Result | None:
-        """End the run: its observers are told, and its folder gets a report. None if nothing was told."""
+        """End the run, write its report if it has a folder, and return its `Result`.
+
+        Leaving a `with` block or the program does the same. The result is None if nothing was told.
+        """
         self._result = self._finish() if self._finish.alive else self._result
         return self._result
 

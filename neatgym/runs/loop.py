@@ -38,10 +38,7 @@ class Change(NamedTuple):
 
 
 class Run:
-    """What observer hooks are given.
-
-    They may read it, but not change it. docs/plugins.md lists what they can.
-    """
+    """A run in progress, as observers are given it. They may read it, and must change nothing."""
 
     def __init__(
         self,
@@ -52,14 +49,21 @@ class Run:
         task: Task | None = None,
         evaluator: Stateful | None = None,
     ) -> None:
-        self.setup, self.settings, self.task = setup, setup.settings, task
+        self.settings = setup.settings
+        """Every setting, with the defaults filled in."""
+        self.setup = setup
+        """What its strategies know of it, as a `Setup`."""
+        self.task = task
+        """Its `Task`, or None under `Evolution`."""
         self.strategies, self.champions, self.plugins = strategies, champions, plugins
         self.search: Search = strategies["search"]  # type: ignore[assignment]
         self._parts: dict[str, Stateful] = {**strategies, "champions": champions}
         if evaluator is not None:
             self._parts["evaluator"] = evaluator
         self.folder: Path | None = None
+        """Where its files go, if anywhere."""
         self.history: list[Generation] = []
+        """A `Generation` for each generation so far."""
         self.scores = np.empty(0)
         """The last generation's fitness: (genomes,) or (genomes, objectives)."""
         self.began = clock.now()
@@ -67,10 +71,11 @@ class Run:
         """Whether the last generation has been played."""
         self.species_history = SpeciesHistory()
         self.changes: list[Change] = []
+        """What `resume` has changed, each with its `generation`, `setting`, `old` and `new`."""
         self.is_measuring = False
         """Whether the inputs' scale is still to come from the rows that the caller passes."""
         self.closing = contextlib.ExitStack()
-        """What is put on it is undone when the run ends, however that happens."""
+        """An `ExitStack` for an observer's own cleaning up. It is closed however the run ends."""
 
     def ask(self, scaling: np.ndarray | None = None) -> Candidates:
         """`scaling` is for candidates that bring none."""
@@ -104,6 +109,7 @@ class Run:
 
     @property
     def route(self) -> str | None:
+        """The back end that plays the episodes, or None under `Evolution`."""
         runner = self.setup.runner
         return runner.backend.route if runner and runner.backend else None
 
@@ -115,11 +121,15 @@ class Run:
 
     @property
     def species(self) -> list[Species]:
+        """A `Species` for each species in each generation."""
         return self.species_history.rows()
 
     @property
     def genomes(self) -> Genomes | None:
-        """The coming generation's, if the search breeds a population."""
+        """The coming generation's `Genomes`, or None if the search breeds no population.
+
+        `run.setup.policy(run.genomes.take([i]))` makes a policy of one.
+        """
         return getattr(self.search, "genomes", None)
 
     def result(self, champion: Champion, steps: int, test_returns: list[float], has_goal: bool) -> Result:

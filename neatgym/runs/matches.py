@@ -52,9 +52,8 @@ class Match:
         given = self.task or (origin.env_id and stored_id(origin.env_id)) or tasks.get(origin.task or "")
         if given is None and origin.task in (None, "<function>") and not origin.env:
             raise NeatgymError(
-                "this policy has no environment: call its activate or predict, or say where it plays "
-                "with --task ID "
-                "(in Python, task=)"
+                "this policy has no environment: call its activate or predict, "
+                "or say where it plays with --task ID (in Python, task=)"
             )
         if given is None:
             raise NeatgymError(
@@ -68,8 +67,8 @@ class Match:
         saved = [name for name in (*origin.env, *origin.unsaved) if self._carries(name, ground, policy)]
         if missing := [name for name in saved if name not in origin.env and name not in self.env]:
             raise NeatgymError(
-                f"this policy was trained with env.{missing[0]}, which a file can't hold: pass it again, "
-                "in env"
+                f"this policy was trained with env.{missing[0]}, which a file can't hold: "
+                "pass it again, in env"
             )
         return ground, usual | {name: origin.env.get(name) for name in saved} | dict(self.env)
 
@@ -104,13 +103,26 @@ class Match:
 
 
 def evaluate(policy: PolicyLike, **match: Any) -> list[float]:
-    """The return of each episode. The keywords are the fields of `Match`."""
+    """Play a policy, a policy file or a run's champion, and return each episode's return.
+
+    - `episodes` is how many to play, by default 20.
+    - `seed` is the first episode's, by default 0. Episode i starts from `reset(seed=seed + i)`. Training
+      never uses seeds below 2²⁷.
+    - `task` is a name, a Gymnasium id or a function that returns an environment. By default the policy plays
+      where it was trained.
+    - `env` has keywords for the environment, which override the saved ones.
+    - `workers` and `plugins` are as for `train`.
+    """
     policy = as_policy(policy, match.get("plugins", ()))
     return Match(**match).returns(policy)[0].tolist()
 
 
 def ablate(policy: PolicyLike, **match: Any) -> dict[int | None, list[float]]:
-    """The returns of the intact policy under `None`, and without each hidden node under that node's id."""
+    """Find out which hidden nodes matter, by playing the policy with each taken out in turn.
+
+    Returns the episodes' returns under each node's id, and those of the intact policy under `None`. The
+    keywords are those of `evaluate`.
+    """
     policy = as_policy(policy, match.get("plugins", ()))
     removed: list[int | None] = [None, *policy.hidden_nodes]
     return dict(zip(removed, Match(**match).returns(policy, removed).tolist(), strict=True))

@@ -15,19 +15,16 @@ if TYPE_CHECKING:
 
 @hookspec(firstresult=True)
 def neatgym_defaults(survey: Survey) -> Mapping[str, Any] | None:
-    """A new run on an env is being set up. Return settings that suit it, or None to leave that to other
-    plugins.
+    """A new run on an environment is being set up. Return settings that suit it, or None.
 
-    They go beneath the task's and the user's, and are saved with the rest.
+    The first plugin that returns any decides. The task's and the user's settings override them, and they are
+    saved with the rest.
     """
 
 
 @hookspec
 def neatgym_run_start(run: Run) -> None:
-    """A run is about to play its first generation, or its first since it was resumed.
-
-    `run.settings`, `run.history`, `run.seconds` and `run.folder` are there to be read.
-    """
+    """A run is about to play its first generation, or its first since it was resumed."""
 
 
 @hookspec

@@ -9,12 +9,14 @@ Layer = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Preset:
-    """Its settings go before the task's defaults, and after the user's own."""
+    """A named set of settings. They override the task's defaults, and the user's own override them."""
 
     settings: Layer
+    """For every task."""
     tasks: Mapping[str, Layer] = field(default_factory=dict)
     """Further settings for the tasks of these names."""
     description: str = ""
+    """One line, for `neatgym list`."""
 
 
 def with_presets(

@@ -42,7 +42,7 @@ _KINDS: dict[str, tuple[type[Strategy], ...]] = {
 
 @hookspec
 def neatgym_register(registry: Registry) -> None:
-    """Add strategies and tasks by name, with the registry's method for each kind."""
+    """The plugin is being loaded. Add strategies and tasks by name, with the methods of `Registry`."""
 
 
 _SPECS = SimpleNamespace(
@@ -60,6 +60,7 @@ class Registry:
         self.entries: dict[str, dict[str, Any]] = {
             kind: {} for kind in ("task", *_KINDS, "activation", "aggregation", "preset")
         }
+        """All that is registered: by its kind, such as "task" or "weights", and then by its name."""
         self.broken: list[str] = []
         self.manager = pluggy.PluginManager("neatgym")
         self.manager.add_hookspecs(_SPECS)  # type: ignore[arg-type]
@@ -80,23 +81,30 @@ class Registry:
         self._adopt(plugin)
 
     def search(self, name: str, strategy: type[Search]) -> None:
+        """Offer a `Search` under `--search`."""
         self._add("search", name, as_strategy("search", strategy))
 
     def mutation(self, name: str, strategy: type[Mutation]) -> None:
-        """Those that a key of `structure` switches on strike in the order in which they were registered."""
+        """Offer a `Mutation` under `--mutations`.
+
+        Those that a key of `structure` switches on act in the order in which they were registered.
+        """
         self._add("mutation", name, as_strategy("mutation", strategy))
 
     def selection(self, name: str, strategy: type[Selection]) -> None:
+        """Offer a `Selection` under `--selection`."""
         self._add("selection", name, as_strategy("selection", strategy))
 
     def weights(self, name: str, strategy: type[Weights | Search]) -> None:
-        """A `Search` that only tunes weights may go here too, and then replaces the run's search."""
+        """Offer `Weights` under `--weights`. A `Search` may go here too, and then replaces the search."""
         self._add("weights", name, as_strategy("weights", strategy))
 
     def fitness(self, name: str, strategy: type[Fitness] | Callable[[Episodes], Any]) -> None:
+        """Offer a `Fitness`, or a function of `Episodes`, under `--fitness`."""
         self._add("fitness", name, as_strategy("fitness", strategy))
 
     def task(self, name: str, task: Task) -> None:
+        """Offer a `Task` to `train`."""
         if not isinstance(task, Task):
             raise NeatgymError(f"the task {name!r} must be a neatgym.Task")
         self._add("task", name, task)
@@ -104,17 +112,21 @@ class Registry:
     def activation(
         self, name: str, function: Callable[[float], float], span: tuple[float, float] = (-1.0, 1.0)
     ) -> None:
-        """A plain function, which numba compiles.
+        """Offer a function of one float, which numba compiles, under `structure.activations`.
 
-        `span` has the outputs for the lowest and highest action.
+        `span` has the outputs that stand for the lowest and the highest action.
         """
         self._offer(functions.Activation(function, name, span))
 
     def aggregation(self, name: str, function: Callable[[Any], float], empty: float = 0.0) -> None:
-        """A plain function of a neuron's weighted inputs, as an array. A neuron with none has `empty`."""
+        """Offer a function of a neuron's weighted inputs, as an array, under `structure.aggregations`.
+
+        `empty` is its value for a neuron with no inputs.
+        """
         self._offer(functions.Aggregation(function, name, float(empty)))
 
     def preset(self, name: str, preset: Preset) -> None:
+        """Offer a `Preset` under `--preset`."""
         if not isinstance(preset, Preset):
             raise NeatgymError(f"the preset {name!r} must be a neatgym.Preset")
         self._add("preset", name, preset)

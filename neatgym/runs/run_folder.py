@@ -31,8 +31,7 @@ _LOCK = ".lock"
 _LEAST_SECONDS_BETWEEN_SAVES = 1.0
 _MOST_TIME_SPENT_SAVING = 0.01
 _EAGER_SECONDS = 1.0
-"""Under ask and tell any generation may be the last, so each is saved until that has taken this long in all.
-"""
+"""Under ask and tell any generation may be the last, so each is saved until saving has taken this long."""
 
 
 def check_unused(folder: Path) -> None:

@@ -64,8 +64,7 @@ def start_search(strategies: Mapping[str, Any], setup: Setup, ancestor: Policy |
     if ancestor is not None and ancestor.interface.span not in (None, neurons.span):
         raise NeatgymError(
             "start_from needs structure.activations to begin with one whose outputs span "
-            f"{ancestor.interface.span}, "
-            "as the policy's do"
+            f"{ancestor.interface.span}, as the policy's do"
         )
     if setup.interface and setup.interface.per_row and neurons.kind != STATIC:
         raise NeatgymError("per_row needs static neurons: one row's memory would leak into the next")

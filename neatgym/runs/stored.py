@@ -28,25 +28,33 @@ class Totals(BaseModel):
 
 
 class StoredRun(NamedTuple):
+    """A run as its folder has it, which the hook `neatgym_charts` is given."""
+
     settings: dict[str, Any]
+    """Every setting, as plain data."""
     history: list[Generation]
+    """A `Generation` for each generation."""
     totals: Totals
+    """Its `solved`, `seconds`, `steps` and `test_returns`."""
     finished: bool
+    """Whether it reached its end."""
     policy: Policy | None
-    """None if the run was stopped before it saved a champion."""
+    """The champion, or None if the run was stopped before it saved one."""
     objectives: dict[str, np.ndarray]
     """The last generation's scores on each objective, if there are several."""
     folder: Path
+    """Where it lies."""
     species: np.ndarray
-    """With the fields of `Species`."""
+    """An array with the fields of `Species`."""
     changes: list[Change]
+    """As in `Run`."""
 
     @property
     def test_interval(self) -> tuple[float, float] | None:
         return interval_of(self.totals.test_returns)
 
     def state(self, seam: str) -> State:
-        """What the run's search or another of its strategies saved. Nothing has checked it."""
+        """What the strategy of one kind, such as "search", saved. Nothing has checked it."""
         return read_checkpoint(checkpoint_in(self.folder), ["settings"], seam)["state"]
 
 

@@ -47,8 +47,7 @@ class Training:
         self._runner = self._open.enter_context(Runner(task.ground, settings.env, settings.max_steps))
         self._is_examined = False
         self._unmeasured: tuple[list[float] | None, None] | None = None
-        """The settings' input offset and scale as they were given, if there was no time to measure them well.
-        """
+        """The input offset and scale as they were given, if there was no time to measure them well."""
 
     def __enter__(self) -> Self:
         return self

@@ -20,15 +20,14 @@ from neatgym.search.weights import Brood, Weights
 
 
 class Breeder:
-    """It keeps no genomes, only the count of innovations.
+    """Makes genomes for a search of your own. It keeps none, only the count of innovations.
 
-    A link's number is looked up among the genomes that are bred together. So pass those that must stay
-    aligned
-    with the children, such as an archive, as elites.
+    A link's number is looked up among the genomes that are bred together. So pass as elites any that must
+    stay aligned with the children, such as an archive.
     """
 
     mutator: Mutator
-    """There once `found` has been called."""
+    """It hands out innovation numbers and node ids, once `found` has been called."""
 
     def __init__(self, setup: Setup, mutations: Mapping[str, Mutation]) -> None:
         self._settings, self._layout, self.mutations = setup.settings, setup.layout, mutations

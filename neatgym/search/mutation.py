@@ -27,8 +27,9 @@ class Offspring(NamedTuple):
     origins: np.ndarray
     """Each genome's place in the generation. Where a child is tried several times, the copies share it."""
     structure: Structure
-    """The rates. No later mutation strikes once it is `fixed`."""
+    """The rates of mutation. No later mutation acts once it is `fixed`."""
     sources: Sources
+    """The inputs from which a new link may start, as `Sources`."""
     mutator: Mutator
     """It hands out innovation numbers and node ids."""
 
@@ -63,9 +64,9 @@ class Offspring(NamedTuple):
 
 
 class Mutation(Strategy):
-    """Changes the structure of children.
+    """The strategy that changes the structure of children.
 
-    Its fields are keys of `structure`, and setting one switches it on.
+    Its fields are keys of `structure`, and giving one a value other than its default switches it on.
     """
 
     def start(self, topology: Topology) -> Topology:
@@ -77,12 +78,12 @@ class Mutation(Strategy):
         return parents
 
     def mutate(self, offspring: Offspring, rng: np.random.Generator) -> Offspring:
-        """New links may be left `UNNUMBERED`."""
+        """Change the children, and return the `Offspring`. New links may be left `UNNUMBERED`."""
         raise NotImplementedError
 
 
 class NeatMutation(Mutation):
-    """NEAT's: links and nodes are added, removed and toggled, at the rates in `structure`."""
+    """NEAT's mutation: links and nodes are added, removed and toggled, at the rates in `structure`."""
 
     def mutate(self, offspring: Offspring, rng: np.random.Generator) -> Offspring:
         genomes, elites, origins, structure, sources, mutator = offspring

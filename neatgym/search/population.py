@@ -18,9 +18,9 @@ from neatgym.search.weights import Weights
 
 
 class BreedingSearch(Search):
-    """Keeps a population, under the run's weights and mutations.
+    """The base for a `Search` that keeps genomes, and breeds them with the run's weights and mutations.
 
-    A subclass's `tell` picks parents for `breed`.
+    A subclass needs only `tell`, which picks parents and calls `breed`.
     """
 
     parts: ClassVar[tuple[str, ...]] = ("weights",)
@@ -35,6 +35,7 @@ class BreedingSearch(Search):
 
     @property
     def elites(self) -> int:
+        """How many of the first `genomes` are elites."""
         return self.state["elites"]
 
     def start(self, parts: Parts, ancestor: Genomes | None, rng: np.random.Generator) -> None:
@@ -98,7 +99,7 @@ class BreedingSearch(Search):
 
 
 class GeneticSearch(BreedingSearch):
-    """NEAT's loop: the selection picks parents, whose children are crossed, mutated and given weights."""
+    """NEAT's genetic algorithm: the selection picks parents, whose children are mutated and given weights."""
 
     parts: ClassVar[tuple[str, ...]] = ("selection", "weights")
 

@@ -17,13 +17,15 @@ class Parts(NamedTuple):
     """The strategies that the user chose for a search to be built from."""
 
     selection: Selection | None
+    """The run's `Selection`, if the search's `parts` name one."""
     weights: Weights | None
+    """The run's `Weights`, likewise."""
     mutations: Mapping[str, Mutation]
-    """By name, in the order in which they strike."""
+    """Each `Mutation` by its name, in the order in which they act."""
 
 
 class Search(Strategy):
-    """Proposes each generation's candidates, and learns from their scores.
+    """The strategy that proposes each generation's candidates, and learns from their scores.
 
     After `start`, each generation calls `ask`, `nominate` and `tell`, in that order.
     """
@@ -47,11 +49,11 @@ class Search(Strategy):
         raise NotImplementedError
 
     def ask(self, rng: np.random.Generator) -> Candidates:
-        """About `population` genomes. `resume` may change that number."""
+        """The `Candidates` to score: about `population` of them. `resume` may change that number."""
         raise NotImplementedError
 
     def nominate(self, evaluation: Evaluation) -> Sequence[int]:
-        """The candidates that challenge the champion.
+        """The candidates that challenge the champion: by default, the best.
 
         In a task with chance, each costs validation episodes.
         """

@@ -17,12 +17,13 @@ class Parents(NamedTuple):
     elites: np.ndarray
     """Genomes that survive unchanged."""
     first: np.ndarray
+    """Each child's first parent."""
     second: np.ndarray
-    """The same as `first` for a child with one parent."""
+    """Each child's second parent: the same as `first` for a child with only one."""
     species: np.ndarray | None = None
     """The species of each genome in this generation, if the selection forms any."""
     restarts: int = 0
-    """So many of the last children start again, with a new structure."""
+    """This many of the last children start again, as genomes with no parents."""
 
     def matings(self, fitness: np.ndarray) -> Matings:
         """For each genome of the next generation, its `fitter` and its `other` parent.
@@ -39,7 +40,7 @@ class Parents(NamedTuple):
 
 
 class Selection(Strategy):
-    """Decides who survives and who mates."""
+    """The strategy that decides who survives and who mates."""
 
     handles_objectives: ClassVar[bool] = False
     """Whether `fitness` may be shaped (genomes, objectives)."""
@@ -49,7 +50,10 @@ class Selection(Strategy):
         return ()
 
     def select(self, genomes: Genomes, fitness: np.ndarray, rng: np.random.Generator) -> Parents:
-        """Elites and couples that add up to `genomes.size`. Higher is better, at any sign and scale."""
+        """`Parents` whose elites and couples add up to `genomes.size`.
+
+        Higher fitness is better. It may have any sign and scale, and may be equal throughout.
+        """
         raise NotImplementedError
 
 

@@ -27,15 +27,17 @@ class Brood:
     """A new generation whose structure is bred, and whose weights are still its parents'."""
 
     parents: Genomes
+    """The last generation."""
     fitness: np.ndarray
     """The parents' fitness."""
     species: np.ndarray | None
     """The parents' species, if the selection forms any."""
     children: Genomes
+    """The new one, with the elites first."""
     fitter: np.ndarray
-    """For each child, its fitter parent."""
+    """For each child, the index of its fitter parent. Index an array in `state` with it to pass that on."""
     other: np.ndarray
-    """For each child, its other parent."""
+    """For each child, the index of its other parent."""
     elites: int
     """The first `elites` children are copies, and must stay so."""
     restarts: int
@@ -51,12 +53,15 @@ class Lab(Protocol):
     """What `Weights.develop` can do with a generation before it is scored."""
 
     generation: int
+    """The generation's number, from 0."""
     elites: int
     """The first `elites` genomes must stay as they are."""
     mutator: Mutator
+    """It hands out innovation numbers and node ids."""
 
     @property
-    def rng(self) -> np.random.Generator: ...
+    def rng(self) -> np.random.Generator:
+        """The source of chance for `develop`."""
 
     def mutate(self, genomes: Genomes, copies: np.ndarray | None = None) -> Genomes:
         """One more round of the run's mutations, on all but the elites.
@@ -75,7 +80,10 @@ class Lab(Protocol):
 
 
 class Weights(Strategy):
-    """Sets `genomes.links["weight"]`, in place. Each genome's own payload, if any, goes in `state`."""
+    """The strategy that sets `genomes.links["weight"]`, in place.
+
+    Whatever else it keeps for each genome, such as a formula or a step size, goes in `state`.
+    """
 
     @classmethod
     def __pydantic_init_subclass__(cls, **keywords: Any) -> None:
@@ -83,18 +91,21 @@ class Weights(Strategy):
             raise NeatgymError(f"{cls.__name__}.{gone[0]} would never be called: write {_GONE[gone[0]]}")
 
     def start(self, genomes: Genomes, rng: np.random.Generator) -> None:
-        """Give the first generation its weights."""
+        """Give the first generation its weights: by default, standard normal ones."""
         genomes.links["weight"] = rng.standard_normal(len(genomes.links))
 
     def adopt(self, genomes: Genomes, rng: np.random.Generator) -> None:
-        """After `start`, the first generation has become copies of a saved policy. Vary all but one."""
+        """Vary all but the first of `genomes`, which are copies of the policy that the run starts from.
+
+        It is called after `start`. By default, `start_from` is refused.
+        """
         name = (self.setup.settings.weights or {})["name"]
         raise NeatgymError(
             f"the weights {name!r} can't start from a saved policy, which holds only its network"
         )
 
     def vary(self, brood: Brood, rng: np.random.Generator) -> None:
-        """Give the children their weights."""
+        """Give the children of a `Brood` their weights."""
         raise NotImplementedError
 
     def structure(self, structure: Structure) -> Structure:
@@ -102,8 +113,8 @@ class Weights(Strategy):
         return structure
 
     def develop(self, candidates: Candidates, lab: Lab) -> Candidates:
-        """The generation as it is to be scored: trained, or with a plasticity or formulas.
+        """The `Candidates` as they are to be scored: trained in the `Lab`, or with a plasticity or formulas.
 
-        Its genes are inherited.
+        Their genes, trained or not, are what children inherit.
         """
         return candidates

@@ -149,8 +149,7 @@ def _stage(run: neatgym.Run) -> str:
 def _scores(run: neatgym.Run) -> list[str]:
     row = run.history[-1]
     return [
-        f"generation {row.generation}  best {row.best:,.6g}  mean "
-        f"{row.mean:,.6g}{' (short episodes)' * (row.cut > 0)}  "
-        f"champion {row.champion:,.6g}",
+        f"generation {row.generation}  best {row.best:,.6g}  "
+        f"mean {row.mean:,.6g}{' (short episodes)' * (row.cut > 0)}  champion {row.champion:,.6g}",
         f"species {row.species}  links {row.links:.1f}  steps {row.steps:,}  {run.seconds:.1f} s",
     ]

@@ -8,14 +8,14 @@ import neatgym
 
 
 class Mutation2002(neatgym.NeatMutation):
-    """NEAT's mutation, from a start with no hidden node and no loop."""
+    """The NEAT paper's structural mutation: as `neat`, from a start with no hidden node and no loop."""
 
     def start(self, topology: neatgym.Topology) -> neatgym.Topology:
         return topology._replace(restart_hidden=0, loops=False)
 
 
 def xor_fitness(episodes: neatgym.Episodes) -> np.ndarray:
-    """The NEAT paper's: the square of 4 less the summed error."""
+    """The NEAT paper's fitness for `xor`: (4 − the summed error)², plus 16 if all four are right."""
     # A network that gets all four right ends the run, so it has to be the one that is tested.
     return np.where(episodes["correct"] == 4, 16, 0).mean(axis=1) + (4 - episodes["error"].mean(axis=1)) ** 2
 

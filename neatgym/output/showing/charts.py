@@ -54,6 +54,7 @@ def text(x: float, y: float, words: object, anchor: str = "middle", style: str =
 
 
 def line_chart(series: list[Series], x_label: str, y_label: str, title: str = "") -> str:
+    """Draw each `Series` on shared axes, with a legend."""
     tables = [_points(one) for one in series]
     every = np.hstack([np.empty((4, 0)), *tables])
     top = 40 if title else 16
@@ -69,7 +70,7 @@ def line_chart(series: list[Series], x_label: str, y_label: str, title: str = ""
 
 
 def stacked_chart(x: np.ndarray, layers: dict[str, np.ndarray], x_label: str, y_label: str) -> str:
-    """Bands that lie on one another, each as high as its values."""
+    """Draw bands that lie on one another, each as high as its values."""
     kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).astype(int))
     heights = np.cumsum([np.zeros(len(kept)), *(values[kept] for values in layers.values())], axis=0)
     top, edges = 16, np.append(x[kept], x[-1] + 1)
@@ -99,9 +100,9 @@ def heat_map(
     y_label: str,
     label: str,
 ) -> str:
-    """A rectangle of `size` at each lower left corner, coloured by its value.
+    """Draw a rectangle of `size` at each lower left corner, coloured by its value.
 
-    A later one covers an earlier.
+    A later one covers an earlier. Pointing at one shows its entry in `notes`.
     """
     top, right = 16, _WIDTH - _RIGHT
     bottom, edges = top + _PLOT_HEIGHT, np.stack([corners, corners + size])
@@ -136,7 +137,7 @@ def _shade(share: float) -> str:
 
 
 def timeline(rows: dict[str, np.ndarray], x_label: str) -> str:
-    """A strip for each label, filled at the steps where its row is true."""
+    """Draw a strip for each label, filled at the steps where its row is true."""
     steps, right, parts = max(map(len, rows.values())), _WIDTH - _RIGHT, list[str]()
     across = _Axis(np.array([0, steps]), _RIGHT, right)
     last = across.place(np.array(steps))

@@ -32,10 +32,10 @@ def play(
     env: Mapping[str, Any] | None = None,
     plugins: Iterable[object] = (),
 ) -> Watched:
-    """Play one episode in a window, or into the .gif or .mp4 file `record`, which needs no display.
+    """Play one episode in a window, or into the .gif or .mp4 file `record`, and return a `Watched`.
 
-    `seconds` count in the env's own time. Without them a window shows the whole episode, and a recording its
-    first 30 seconds. The other keywords are those of `evaluate`.
+    `seconds` count in the environment's own time. Without them a window shows the whole episode, and a
+    recording its first 30 seconds. The other keywords are those of `evaluate`.
     """
     if seconds is not None and not seconds > 0:
         raise NeatgymError(f"seconds must be above 0, not {seconds}")

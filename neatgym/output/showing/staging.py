@@ -39,13 +39,16 @@ class Frame(NamedTuple):
 
 @dataclasses.dataclass
 class Watched:
-    """How much of an episode was shown."""
+    """How much of an episode `play` showed."""
 
     total_reward: float = 0.0
+    """The sum of the rewards in that part."""
     steps: int = 0
+    """Its length in steps."""
     seconds: float = 0.0
-    """In the env's own time, by its `render_fps`."""
+    """Its length in the environment's own time: steps divided by `render_fps`."""
     ended: bool = False
+    """Whether it was the whole episode."""
 
 
 def steps_of(policy: Policy, runner: Runner, seed: int) -> Iterator[tuple[float, bool]]:

@@ -23,9 +23,9 @@ _FPS = 30
 
 
 def watch(run: Run) -> None:
-    """Until the run ends or the user closes the window.
+    """Open a window in which a run's champion plays. The setting `watch` calls this as the run starts.
 
-    It has a process of its own, so the run never waits.
+    It stays until the run ends or the user closes it. It has a process of its own, so the run never waits.
     """
     from loky.backend import get_context
 

@@ -8,7 +8,10 @@ _LEAST_WOBBLE = 1e-300
 
 
 class Gruau(neatgym.Fitness):
-    """Balance for 1,000 steps, and be still in the last 100: it reads the double pole's `wobble`."""
+    """Gruau's fitness for the double pole, which rewards balancing without wobbling.
+
+    It is 0.1 × steps / 1,000 + 0.9 × 0.75 / `info["wobble"]`. The second term is 0 below 100 steps.
+    """
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         steps = episodes["steps"]

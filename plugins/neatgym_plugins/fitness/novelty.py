@@ -14,15 +14,27 @@ _ROWS_AT_ONCE = 256
 
 
 class Novelty(neatgym.Fitness):
-    """How unlike a genome's behaviour is to its generation's and the archive's. Return picks the champion."""
+    """Novelty search: a genome scores by behaving unlike the others. The champion is chosen by its return.
+
+    A behaviour is a point: some numbers from the last `info`, each a mean over the episodes. The score is the
+    mean distance to the nearest behaviours in the generation and in an archive of earlier ones, with each
+    number scaled to its range.
+    """
 
     # A race by return would drop the novel, and novelty doesn't rise, so `species` would restart for ever.
     defaults: ClassVar[Mapping[str, Any]] = {"selection": {"name": "species", "patience": 0}, "racing": False}
 
     behaviour: list[str] = Field([], max_length=1000)
+    """The names of those numbers. One that a later episode lacks counts as 0.
+
+    If empty, they are all in the first generation's `info`, or `return` and `steps` if that has none.
+    """
     neighbours: Annotated[int, Field(ge=1, le=1000)] = 15
+    """How many of the nearest count. An even sample of up to 1,000 stands for a larger generation."""
     added: Annotated[int, Field(ge=0, le=1000)] = 2
+    """This many of each generation's most novel behaviours join the archive."""
     archive: Annotated[int, Field(ge=1, le=100_000)] = 1000
+    """The size of the archive, beyond which the oldest leave."""
 
     def behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:
         """(genomes, any number). Override this for a behaviour that isn't a list of names."""

@@ -8,12 +8,13 @@ import neatgym
 
 
 class Objectives(neatgym.Fitness):
-    """Several objectives: the mean of each number that `of` names. A minus before a name asks for less."""
+    """Several scores at once, for goals that conflict. The champion is still chosen by its return."""
 
     # A race by return would drop the genomes at the ends of the front.
     defaults: ClassVar[Mapping[str, Any]] = {"selection": "nsga2", "racing": False}
 
     of: list[str] = Field(["return", "-steps"], min_length=2, max_length=16)
+    """The objectives: `return`, `steps` or numbers from an episode's last `info`. A minus asks for less."""
 
     @property
     def objectives(self) -> tuple[str, ...]:

@@ -9,12 +9,14 @@ import neatgym
 
 
 class Reward(neatgym.Fitness):
-    """The mean return, times `scale`. `bonus` adds so many times each number that it names."""
+    """The mean return of a genome's episodes, with any bonus that you add."""
 
     scale: neatgym.Positive = 1.0
+    """A factor on the whole fitness, which changes its units."""
     bonus: dict[str, float] = Field(default_factory=dict)
+    """Adds numbers from an episode's last `info`, each times a factor, as in `fitness.bonus={coins=5}`."""
     bonus_generations: Annotated[int, Field(ge=1)] | None = None
-    """After so many, the bonus ends."""
+    """The bonus ends after this many generations. Unset, it never does."""
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         ended = self.bonus_generations is not None and episodes.generation >= self.bonus_generations

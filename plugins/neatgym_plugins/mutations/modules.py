@@ -7,19 +7,22 @@ from neatgym import UNNUMBERED, Genomes, Layout, Structure
 
 
 class Duplication(neatgym.Mutation):
-    """Genomes start with one module, and a child may gain a copy of one of its own."""
+    """MM-NEAT's module duplication: a child may gain a copy of one of its sets of outputs."""
 
     duplicate_module: neatgym.Share = 0.0
-    """The share of children that do."""
+    """The share of children that gain a module.
+
+    Above 0, genomes start with one module, and `structure.modules` is the most that they can have.
+    """
     copy_preference: bool = True
-    """If not, the copy's preference neuron is new, with one random link, as in MM-NEAT."""
+    """Whether the preference neuron is copied too. If not, it is new with one random link, as in MM-NEAT."""
 
     def check(self) -> None:
         structure = self.setup.settings.structure
         if self.duplicate_module and (structure.modules == 1 or structure.fixed):
             raise neatgym.NeatgymError(
-                "structure.duplicate_module needs structure.modules of 2 or more, and a structure that "
-                "isn't fixed"
+                "structure.duplicate_module needs structure.modules of 2 or more, "
+                "and a structure that isn't fixed"
             )
 
     def start(self, topology: neatgym.Topology) -> neatgym.Topology:

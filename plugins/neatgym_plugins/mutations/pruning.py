@@ -41,11 +41,19 @@ class Phase(NamedTuple):
 
 
 class Pruning(neatgym.Mutation):
-    """Phases in which children only lose genes, once the networks have grown and the fitness hasn't."""
+    """Keeps networks small, by phases in which they only lose genes.
+
+    A phase starts once the mean genome has gained a fifth and the best fitness has stalled. Each child then
+    has one parent and loses all that its outputs don't depend on, and half of them lose a weak link too.
+    """
 
     prune: bool = False
+    """Turns the phases on."""
     prune_patience: Annotated[int, Field(ge=1, lt=2**62)] = 10
-    """Generations without progress before a phase ends."""
+    """The generations without a better fitness that start a phase.
+
+    The phase ends once the mean genome takes longer than this to shrink by a fifth.
+    """
 
     @property
     def phase(self) -> Phase:

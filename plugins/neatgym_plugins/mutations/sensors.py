@@ -1,4 +1,4 @@
-"""Waiting sensors: in a task with many inputs, links start only from those that have shown something."""
+"""For a task with many inputs: links start only from those that have shown something."""
 
 import functools
 from collections.abc import Mapping
@@ -13,11 +13,16 @@ _RECORD = "stimuli"
 
 
 class Sensors(neatgym.Mutation):
-    """Inputs start unlinked, and new links come only from those that have been other than zero."""
+    """For many inputs that are mostly zero: inputs start unlinked, and only active ones gain links."""
 
     sensors: Literal["all", "stimulated", "recent"] = "all"
-    """`stimulated` counts any genome's episodes so far, and `recent` the last steps of the parent's."""
+    """Which inputs a new link may start from. `all` turns this mutation off.
+
+    `stimulated`: those that have been other than zero in any episode so far. `recent`: those that were in
+    the parent's last steps.
+    """
     recent_steps: Annotated[int, Field(ge=1, lt=2**62)] = 10
+    """How many steps count as recent."""
 
     def check(self) -> None:
         if self.sensors != "all" and not self.setup.has_task:

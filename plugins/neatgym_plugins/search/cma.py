@@ -27,18 +27,32 @@ _WEIGHT_LIMIT = 1e6
 
 
 class Cma(neatgym.Search):
-    """Every genome has the same structure, and CMA-ES draws its weights."""
+    """CMA-ES draws the weights of one structure, from a normal distribution that it fits to the best samples.
+
+    It suits noisy scores and small networks. When it stalls, the structure mutates and it starts again. A
+    generation's best may fall, but the champion is kept. The optimiser is the `cmaes` package's.
+    """
 
     defaults: ClassVar[Mapping[str, Any]] = {"population": 10}
 
     sigma: Annotated[float, Field(gt=0, le=1000)] = _USUAL_SIGMA
-    """The spread with which each search starts."""
+    """The standard deviation with which each start samples the weights.
+
+    If `population` > 8 + 6 ln(links), it never grows beyond max(`sigma`, 0.6), since it
+    would saturate the neurons.
+    """
     patience: Annotated[int, Field(ge=0)] = 30
-    """Generations without a better median before the structure grows and a new search starts. 0 is never."""
+    """After this many generations without a clearly better median, it starts again from zero. 0 is never."""
     span: Annotated[int, Field(ge=0)] = 0
-    """If above 0, the structure stays, and each search lasts so many generations whatever `patience` is."""
+    """If above 0, the structure stays, and each start lasts this many generations whatever `patience` is.
+
+    The distribution's mean then challenges the champion in every twentieth generation.
+    """
     scouts: Annotated[int, Field(ge=1)] = 1
-    """With a `span`: so many searches start from zero. The best of them is then refined, again and again."""
+    """With a `span`, this many starts are from zero. The next goes on from the best of them.
+
+    From then on each start refines the last, with a standard deviation of a tenth of its typical weight.
+    """
     diagonal_above: Annotated[int, Field(ge=1, le=2000)] = 60
     """With more links than this, only the variances adapt: a full covariance costs their number cubed."""
 

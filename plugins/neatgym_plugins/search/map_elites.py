@@ -16,25 +16,25 @@ _CELL_FILE = re.compile(r"\d+(-\d+)*\.json")
 
 
 class MapElites(neatgym.BreedingSearch):
-    """Keeps the best genome in each cell of a grid of behaviours, and breeds most from the least tried.
+    """MAP-Elites keeps an archive: a grid of behaviours, with the best genome so far in each cell.
 
-    The archive is the population's elites, and only their children are scored.
+    Parents are drawn from all cells, and most often from those that few children have reached. So a
+    policy that scores little but goes somewhere new still has children. It takes any weights and
+    mutations, and no selection.
     """
 
     # A race by return would drop the genomes that reach new cells.
     defaults: ClassVar[Mapping[str, Any]] = {"racing": False}
 
     behaviour: list[str] = Field([], max_length=8)
-    """The grid's axes: numbers of the last `info`, "return" or "steps".
+    """The grid's axes: names of numbers in an episode's last `info`, or `return` or `steps`.
 
-    By default, the first two that vary.
+    If empty, they are the first two that vary in the first generation.
     """
     cells: Annotated[int, Field(ge=2, le=_MOST_CELLS)] = 32
-    """The most along an axis.
-
-    The grid follows the behaviours, and doubles its cells' width when they outgrow it.
-    """
+    """The most cells along an axis. The grid needs no bounds: once outgrown, its cells double in width."""
     crossover: neatgym.Share = 0.0
+    """The share of children with two parents."""
 
     def check(self) -> None:
         if not self.setup.has_task:
@@ -47,6 +47,7 @@ class MapElites(neatgym.BreedingSearch):
             )
 
     def ask(self, rng: np.random.Generator) -> neatgym.Candidates:
+        """The archive is the population's elites, so only their children are scored."""
         everyone, first = super().ask(rng), self.elites
         children = everyone.genomes.take(np.arange(first, everyone.genomes.size))
         return neatgym.Candidates(

@@ -10,13 +10,15 @@ import neatgym
 
 
 class Frontier(neatgym.Selection):
-    """Keeps a genome at each of the best levels of fitness, and breeds from further back as the best stalls.
+    """For tasks in which fitness is how far one gets, and the furthest may stand at a dead end.
 
-    A level is `width` wide, or with 0 one exact fitness. Its newest genome survives, so that other ways of
-    getting there keep arriving. A child has one parent.
+    Genomes fall into levels by how far they are behind the best. The best survives, and so does the newest
+    genome of each top level, so that other ways of getting there keep arriving. Parents come from the top
+    level while it advances, and from further back the longer it stalls. A child has one parent.
     """
 
     width: Annotated[float, Field(ge=0)] = 0.0
+    """The width of a level, in units of fitness. With 0, each distinct fitness is a level."""
     kept: Annotated[float, Field(gt=0, lt=1)] = 0.4
     """The share of the population that may survive."""
     retreat: Annotated[float, Field(ge=0, le=1000)] = 0.25

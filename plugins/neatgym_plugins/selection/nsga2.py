@@ -10,13 +10,21 @@ import neatgym
 
 
 class Nsga2(neatgym.Selection):
-    """For several objectives: the best Pareto fronts survive, and within a front the least crowded."""
+    """NSGA-II, for a fitness with several objectives: the best trade-offs between them survive.
+
+    Genomes are ranked by Pareto front, and within a front by the gap between their neighbours. It takes a
+    single objective too. With two, sorting n genomes takes n log n time; with more, up to n times the
+    size of a front.
+    """
 
     handles_objectives: ClassVar[bool] = True
 
     survival: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    """The best share of the population, which survives unchanged and has all the children."""
     entrants: Annotated[int, Field(ge=1, le=1000)] = 2
+    """Each parent is the best of this many random survivors."""
     crossover: neatgym.Share = 0.5
+    """The share of children with two parents."""
 
     def select(
         self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator

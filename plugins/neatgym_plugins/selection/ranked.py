@@ -12,7 +12,9 @@ class Ranked(neatgym.Selection):
     """Keeps the best, and draws parents by rank. So the sign and scale of the fitness don't matter."""
 
     elites: Annotated[int, Field(ge=0)] = 1
+    """How many of the best genomes survive unchanged."""
     crossover: neatgym.Share = 0.75
+    """The share of children with two parents."""
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """The standing of `count` parents: from 0, the top of the population, to 1, its bottom."""

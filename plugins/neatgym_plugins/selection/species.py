@@ -18,28 +18,52 @@ _SIZE_FOR_A_RESTART = 16
 
 
 class Species(neatgym.Selection):
-    """Species with fitness sharing, stagnation and elitism. A stalled search restarts beside its best."""
+    """NEAT's selection: similar genomes form species, which protects new structure until it pays off.
+
+    Each genome is compared with one random member of each species, and joins the first within `threshold`, or
+    founds a new one. A species' share of the next generation is the mean worth of its members, which is
+    NEAT's explicit fitness sharing. Worth goes by rank, so a fitness may have any sign and scale.
+    """
 
     excess: Coefficient = 1.0
+    """c1 in the compatibility distance δ = c1·E/N + c2·D/N + c3·W̄.
+
+    E counts the excess links of two genomes, and N the links of the larger.
+    """
     disjoint: Coefficient = 1.0
+    """c2 in that distance. D counts the disjoint links."""
     weight: Coefficient = 0.35
+    """c3 in that distance. W̄ is the mean absolute difference between the weights of matching links."""
     threshold: neatgym.Positive = 1.0
+    """The distance within which a genome joins a species, at the start of the run."""
     adapt_threshold: bool = True
+    """Whether the threshold moves by 15% a generation, to bring the number of species to `target`."""
     target: Annotated[int, Field(ge=1, le=1000)] = 3
+    """The number of species to aim for. Once there are three times as many, a genome joins the nearest."""
     pressure: Annotated[float, Field(ge=0, le=100)] = 6.0
+    """A genome's worth is q to this power, where q is the share of genomes that it matches or beats."""
     survival: Annotated[float, Field(gt=0, le=1)] = 0.14
+    """The best share of a species that mates. The better among those mate more often."""
     elitism: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    """The share of a species that survives unchanged.
+
+    The best genome of all always does, and so does the best of each species of more than five.
+    """
     stagnation: Annotated[int, Field(ge=1)] = 15
+    """A species gets no children after this many generations without a new best, unless it leads."""
     crossover: neatgym.Share = 0.7
+    """The share of children with two parents."""
     interspecies: neatgym.Share = 0.001
+    """The share of those whose second parent may be of another species."""
     patience: Annotated[int, Field(ge=0)] = 18
+    """The fewest generations without progress before a restart. 0 turns restarts off."""
     progress: neatgym.Share = 0.04
+    """A rise counts as progress if it adds this share to all that the search has gained so far."""
     refuge: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    """The share of the population that the best genome's species keeps in a restart."""
 
     def nominate(self, fitness: np.ndarray) -> Sequence[int]:
-        """After a restart the best genome is mostly in the refuge, so the new search's best is put forward
-        too.
-        """
+        """The best genome of the restarted search, since the best of all is mostly in the refuge."""
         if not self.state or self.state["species"].min() != REFUGE:
             return ()
         searching = (self.state["species"] != REFUGE).nonzero()[0][::-1]

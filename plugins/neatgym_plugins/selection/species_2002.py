@@ -16,16 +16,27 @@ _STALL_OF_ALL = 20
 
 
 class Species2002(neatgym.Selection):
-    """NEAT's as published: a fixed threshold, any number of species, and sharing of the fitness itself."""
+    """The NEAT paper's selection: a fixed threshold, any number of species, and no restarts.
+
+    Species share the fitness itself, and not its rank.
+    """
 
     excess: Coefficient = 1.0
+    """As for `species`."""
     disjoint: Coefficient = 1.0
+    """As for `species`."""
     weight: Coefficient = 0.4
+    """As for `species`."""
     threshold: neatgym.Positive = 3.0
+    """The distance within which a genome joins a species."""
     survival: Annotated[float, Field(gt=0, le=1)] = 0.2
+    """The best share of a species that mates, all with the same chances."""
     stagnation: Annotated[int, Field(ge=1)] = 15
+    """As for `species`."""
     crossover: neatgym.Share = 0.75
+    """As for `species`."""
     interspecies: neatgym.Share = 0.001
+    """As for `species`."""
 
     def select(
         self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator

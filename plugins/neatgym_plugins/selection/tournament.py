@@ -1,4 +1,4 @@
-"""The GP paper's selection."""
+"""Tournament selection."""
 
 from typing import Annotated
 
@@ -11,13 +11,16 @@ _LEAST_ENTRANTS = 2
 
 
 class Tournament(Ranked):
-    """Each parent wins a tournament among a random `share` of the population.
+    """Each parent is the winner of a tournament among genomes drawn at random, with replacement.
 
-    The best entrant wins with the probability `win`, or else the next best does with the same, and so on.
+    Only the order of the fitnesses counts, and ties are broken at random. The winner's rank is drawn straight
+    from its distribution, so a tournament of 6,000 costs as much as one of 6.
     """
 
     share: Annotated[float, Field(gt=0, le=1)] = 0.06
+    """The share of the population that enters a tournament. At least two genomes do."""
     win: Annotated[float, Field(ge=0.5, le=1)] = 0.7
+    """The chance that the best entrant wins. If it doesn't, the next best has the same chance, and so on."""
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         entrants = max(_LEAST_ENTRANTS, round(self.share * self.setup.settings.population))

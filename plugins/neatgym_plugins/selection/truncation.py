@@ -9,9 +9,10 @@ from neatgym_plugins.selection.ranked import Ranked
 
 
 class Truncation(Ranked):
-    """The best `survival` of the population mate, all with the same chances."""
+    """The best genomes mate, all with the same chances. Ties are broken at random."""
 
     survival: Annotated[float, Field(gt=0, le=1)] = 0.2
+    """The share of the population that mates."""
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         population = self.setup.settings.population

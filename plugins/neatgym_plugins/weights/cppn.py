@@ -11,16 +11,25 @@ from neatgym_plugins.weights.neat import Neat
 
 
 class Cppn(neatgym.Weights):
-    """An evolved network gives each link's weight from the positions of its ends, (x1, y1) and (x2, y2)."""
+    """HyperNEAT: a second evolved network gives each link's weight from the positions of its two ends.
+
+    That network is the genome's compositional pattern-producing network, or CPPN. CPPNs mate as their genomes
+    do, grow at the default rates, and get their own weights as under `neat`. The structure that they weight
+    grows too, unless `structure.fixed` is set. A saved policy holds only the resulting weights.
+    """
 
     activations: list[neatgym.ActivationName] = Field(
         ["sine", "gauss", "algebraic", "linear", "abs"], min_length=1
     )
+    """A CPPN's nodes start with the first, and mutate among all."""
     hidden: Annotated[int, Field(ge=0, le=1000)] = 3
+    """The number of hidden nodes in a first CPPN."""
     spread: Annotated[float, Field(gt=0, le=30)] = 2.0
+    """The size of a CPPN's first weights, as under `neat`."""
     scale: Annotated[float, Field(gt=0, le=1e6)] = 3.0
+    """A weight is this times the CPPN's output, which lies within ±1 under the default `activations`."""
     threshold: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    """A link whose output is nearer to 0 than this carries nothing. HyperNEAT has 0.2."""
+    """An output nearer to 0 than this gives the weight 0, and the others are stretched to fill the gap."""
 
     _breeder: neatgym.Breeder = PrivateAttr()
     _weights: Neat = PrivateAttr()

@@ -14,15 +14,18 @@ _LEARNED_WEIGHTS = neatgym.Recorder(operator.attrgetter("synapses"), steps=False
 
 
 class Hebb(Neat):
-    """Weights are genes, and also learn at every step: Δw = rate · a_sender · a_receiver.
+    """Weights are genes, and also learn at every step by Hebb's rule.
 
-    They learn in `passes` training episodes before a genome is scored, and its children inherit the result.
-    With `passes=0` they learn within each scored episode, which always starts from the inherited weights.
+    The rule is Δw = `rate` × the sending node's value × the receiving node's value, within ±`limit`.
     """
 
     rate: Annotated[float, Field(gt=0, le=1e6)] = 0.0001
+    """The learning rate. It acts at every step, so short episodes can take a higher one."""
     passes: Annotated[int, Field(ge=0, le=1000)] | None = None
-    """By default 4, or 0 where there is nothing to practise on."""
+    """How many training episodes a genome plays before it is scored. With 0 it learns while it is scored.
+
+    Unset, it is 4, or 0 under `Evolution`, which has no episodes to train in and refuses more.
+    """
 
     def check(self) -> None:
         super().check()

@@ -32,21 +32,52 @@ class _Rates(NamedTuple):
 
 
 class Neat(neatgym.Weights):
-    """Each link's weight is a gene. Children are nudged at many scales, and along differences between kin."""
+    """Each link's weight is a gene, which mutation changes by a random step.
+
+    No one step size suits every problem, so each child draws its own. Some children also move along the
+    difference between two parents of their species, as in differential evolution, which follows narrow
+    valleys. Below, u is a random number from 0 to 1, drawn for each genome.
+    """
 
     spread: _Size = 1.0
+    """The size of the first weights.
+
+    Those from the inputs shrink with their number, so that their sum has a standard deviation
+    of 1.5 × `spread`.
+    """
     focus: _NonNegative = 5.0
+    """Each first genome favours one input, and multiplies the others' weights by u to this power.
+
+    Rules that need one input are then found at once. 0 treats all inputs alike.
+    """
     mutate: neatgym.Share = 1.0
+    """The share of children whose weights change at all."""
     smallest: _Size = 0.1
+    """The low end of the range from which a child draws its step size, log-uniformly.
+
+    In a genome of n > 16 links, it is multiplied by √(16 / n).
+    """
     largest: _Size = 1.2
+    """The high end. The size drawn is multiplied by √w, where w is the root mean square of the weights."""
     sparse: neatgym.Share = 0.2
+    """The share of children in which only about two weights take a step."""
     redraw: neatgym.Share = 0.02
+    """The chance that a child has one weight drawn afresh."""
     gain: Annotated[float, Field(ge=0, le=1)] = 0.1
+    """All of a child's weights are multiplied by exp(`gain` × z), for one standard normal z."""
     differ: neatgym.Share = 0.35
+    """The share of children that also move along differences. Their random step is smaller."""
     stride: _NonNegative = 0.9
+    """Such a child adds the difference between two random parents, times this on average."""
     momentum: _NonNegative = 0.7
+    """It also adds the difference from a worse parent to a better one, times this on average."""
     bias_caution: _NonNegative = 8.0
+    """The first weights and the steps of bias links are multiplied by u to this power.
+
+    Tasks in which left and right are alike are solved sooner with little bias. 0 treats it like any link.
+    """
     limit: _Size = 30.0
+    """Weights are clipped to ± this."""
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         self._draw(genomes, 0, rng)

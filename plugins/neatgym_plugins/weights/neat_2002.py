@@ -9,14 +9,16 @@ import neatgym
 
 
 class Neat2002(neatgym.Weights):
-    """NEAT's as published: in most children each weight is nudged by a uniform amount, or drawn anew."""
+    """The NEAT paper's weight mutation: each weight is nudged by a uniform amount, or drawn anew."""
 
     mutate: neatgym.Share = 0.8
+    """The share of children whose weights change at all."""
     redraw: neatgym.Share = 0.1
+    """The share of their weights that are drawn anew."""
     power: Annotated[float, Field(gt=0, le=1e6)] = 2.5
-    """The reach of a nudge and of a new weight. The paper gives none: this is from its authors' code."""
+    """A nudge or a new weight is uniform within ± this."""
     limit: Annotated[float, Field(gt=0, le=1e6)] = 8.0
-    """From that code too."""
+    """Weights are clipped to ± this."""
 
     def start(self, genomes: neatgym.Genomes, rng: np.random.Generator) -> None:
         genomes.links["weight"] = rng.uniform(-1, 1, len(genomes.links))

@@ -10,17 +10,19 @@ from neatgym_plugins.weights.neat import Neat
 
 
 class Mend(Neat):
-    """Weights are genes, and each child's new structure takes effect shortly before its parent's end.
+    """For long episodes that always start alike: a child plays as its parent did, and changes the ending.
 
-    A child first changes an action about `lead` steps before the episode ends: by a new node that detects
-    that moment, or by the best of `tries` ordinary mutations. In a task that isn't deterministic there is no
-    one episode to mend, and this is `neat`.
+    Each child draws a moment shortly before the end of its parent's episode, and gets a structural mutation
+    that first changes an action there. Unless the task is `deterministic` there is no one episode to mend,
+    and this is the same as `neat`.
     """
 
     tries: Annotated[int, Field(ge=1, le=100_000)] = 200
+    """How many mutations a child chooses from. It is fewer if all together would pass three million genes."""
     lead: Annotated[float, Field(gt=0, le=1e9)] = 15.0
-    """The median. Each child draws its own."""
+    """The median number of steps from a child's moment to the end of the episode. A few go far back."""
     detectors: neatgym.Share = 0.7
+    """The share of children for which a detector is sought."""
 
     def check(self) -> None:
         structure = self.setup.settings.structure

@@ -1,5 +1,7 @@
-"""A mutation that adds a detector: a node that knows one moment of an episode by a few inputs, and then
-reverses some two-way choices. Before that moment it changes nothing."""
+"""A mutation that adds a detector: a node that recognises one moment of an episode by a few inputs.
+
+It then reverses some two-way choices. Before that moment it changes nothing.
+"""
 
 import numpy as np
 
