@@ -50,8 +50,10 @@ def test_every_run_with_a_folder_gets_a_page(tmp_path):
     assert "env.length</th><td>0.75<" in page
     assert page.count('class="link"') == result.policy.link_count
     assert recording_of(result.run).n_frames > 1
-    curve, species, size = (lines_of(picture) for picture in re.findall("<svg.*?</svg>", page, re.DOTALL)[:3])
-    assert [len(curve), len(species), len(size)] == [3, 1, 2]
+    curve, species, size = re.findall("<svg.*?</svg>", page, re.DOTALL)[:3]
+    curve, size = lines_of(curve), lines_of(size)
+    assert [len(curve), len(size)] == [3, 2]
+    assert species.count("<polygon") >= max(row.species for row in result.history)
     assert np.corrcoef(curve[1][:, 1], [row.mean for row in result.history])[0, 1] < -0.999
     assert all(target.startswith("data:") for target in re.findall(r'(?:src|href)="([^"]*)', page))
     (result.run / "report.html").unlink()
@@ -108,7 +110,8 @@ def test_recording_a_pygame_env_leaves_the_json_clean(tmp_path):
         "train", "CartPole-v1", "--generations=1", "--population=4", "--json", "--out", tmp_path / "run"
     )
     assert json.loads(done.stdout)["generations"] == 1
-    assert all(line.startswith(("CartPole", "generation", "Compiling")) for line in done.stderr.splitlines())
+    ours = "CartPole", "best and mean", "playing", "generation", "testing", "Compiling"
+    assert [line for line in done.stderr.splitlines() if not line.startswith(ours)] == []
     assert recording_of(tmp_path / "run").size == (600, 400)
 
 

@@ -42,6 +42,8 @@ def neatgym_defaults(survey: neatgym.Survey) -> dict[str, Any] | None:
     settings, options, guidance = _for_es(
         survey, _gathered(survey.episodes(_MOST_STEPS), _SURVEY_STEPS, _SURVEY_EPISODES)
     )
+    if chosen.get("deterministic"):
+        del settings["episodes"], settings["validation_episodes"]
     options["follow_inputs"] = chosen.get("input_scale") is None
     settings[named or "search"] = {"name": "es", **options}
     return settings if "fitness" in chosen else settings | {"fitness": {"name": "guided", **guidance}}

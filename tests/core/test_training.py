@@ -223,7 +223,11 @@ def test_episodes_rise_only_where_luck_decides():
 
     def counts(env, **settings):
         result = train(
-            lambda: env(Discrete(1), Box(-1, 1, (1,))), generations=60, validation_episodes=20, **settings
+            lambda: env(Discrete(1), Box(-1, 1, (1,))),
+            search="genetic",
+            generations=60,
+            validation_episodes=20,
+            **settings,
         )
         return [row.episodes for row in result.history]
 

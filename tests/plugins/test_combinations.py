@@ -7,6 +7,7 @@ import neatgym
 
 ENTRIES = neatgym.Registry().entries
 SEAMS = ("selection", "weights", "fitness")
+WHOLE_SEARCHES = ("cma", "es")
 STEPS = 120
 
 
@@ -32,7 +33,7 @@ def last_step(policy):
 def test_a_combination_resumes_exactly_and_acts_as_scored_or_is_refused(names, tmp_path):
     settings = dict(zip(SEAMS, names, strict=True)) | {"seed": 1, "population": 16, "workers": 1}
     settings |= {"max_steps": STEPS, "stop_when_solved": False}
-    if names[:2] == ("truncation", "cma"):
+    if names[0] == "truncation" and names[1] in WHOLE_SEARCHES:
         del settings["selection"]
     watcher = Watcher()
     try:
@@ -43,7 +44,7 @@ def test_a_combination_resumes_exactly_and_acts_as_scored_or_is_refused(names, t
         assert (
             fitness in ("mario", "xor-2002")
             or (fitness == "objectives" and selection != "nsga2")
-            or (weights == "cma" and "takes no selection" in str(refusal))
+            or (weights in WHOLE_SEARCHES and "takes no selection" in str(refusal))
         ), "refused for no good reason"
         return
     neatgym.train("double-pole", generations=2, out=tmp_path, **settings)

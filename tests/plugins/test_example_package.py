@@ -49,7 +49,7 @@ def test_the_guides_entry_points_are_the_examples():
 
 
 def test_the_guides_command_finds_every_plugin_through_its_entry_point(python):
-    (command,) = re.findall(r"^neatgym (train majority .*)", GUIDE, re.MULTILINE)
+    (command,) = re.findall(r"^neatgym (train majority --selection .*)", GUIDE, re.MULTILINE)
     done = python("-m", "neatgym", *shlex.split(command), "--json")
     assert json.loads(done.stdout)["solved"]
     assert all(word in done.stderr for word in ("majority", "duel", "self-adaptive", "worst", "New champion"))

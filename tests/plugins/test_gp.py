@@ -43,8 +43,13 @@ def subtrees(node):
     return [ast.unparse(node), *(text for branch in branches(node) for text in subtrees(branch))]
 
 
+def bred(evolution):
+    """Without the old champion, which the caller may be shown again."""
+    return evolution._coming()[0]
+
+
 def formulas(evolution):
-    return [parsed(evolution._coming().formula(index)) for index in range(evolution.genomes.size)]
+    return [parsed(bred(evolution).formula(index)) for index in range(evolution.genomes.size)]
 
 
 def evolve(evolution, generations, fitness):
@@ -63,7 +68,7 @@ def test_the_printed_formula_gives_every_genomes_weights(seed, structure):
     evolution = neatgym.Evolution(3, 2, population=12, seed=seed, weights="gp", structure=structure)
     rng = np.random.default_rng(seed)
     evolve(evolution, 6, lambda: rng.random(12))
-    genomes, trees = evolution.genomes, formulas(evolution)
+    genomes, trees = bred(evolution).genomes, formulas(evolution)
     ends = evolution._run.setup.layout.link_ends(genomes).tolist()
     expected = [value(trees[owner], place) for owner, place in zip(genomes.owners, ends, strict=True)]
     assert genomes.links["weight"] == pytest.approx(np.clip(expected, -30, 30))
