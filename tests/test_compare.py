@@ -151,7 +151,7 @@ def test_the_command_prints_json_and_writes_a_new_folder_each_time(capsys):
 
 
 def test_the_documented_command_runs(capsys):
-    page = (Path(__file__).parents[1] / "docs" / "strategies.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs" / "comparing.md").read_text("utf-8")
     command = re.search(r"^neatgym (compare .*)", page, re.MULTILINE)[1]
     main([*shlex.split(command), "--seeds", "2", "--generations", "2"])
     assert capsys.readouterr().out.startswith("combination")

@@ -57,7 +57,7 @@ CARTPOLE = neatgym.Task(
 
 CARTPOLE_PAPER = neatgym.Task(
     env="neatgym/CartPole-v0",
-    description="The GP paper's cart-pole: one formula weights a fixed 3-6-1 network for 25 generations.",
+    description="Cart-pole by genetic programming, as published: one formula weights a fixed 3-6-1 network.",
     defaults={
         "population": 100,
         "generations": 25,
@@ -84,7 +84,7 @@ DOUBLE_POLE = neatgym.Task(
 
 DOUBLE_POLE_NO_VELOCITY = neatgym.Task(
     env="neatgym/DoublePole-v0",
-    description="The same from positions alone, and then from 200 of 625 other starts.",
+    description="Balance two poles from their positions alone, and then from other starts.",
     defaults={
         "deterministic": True,
         "recurrent": True,
