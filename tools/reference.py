@@ -149,8 +149,8 @@ def _entry(given: str, only: str | None) -> str:
         if len(name + parameters) > _CODE_WIDTH:
             lines = textwrap.fill(parameters[1:-1], _CODE_WIDTH - 4)
             parameters = f"(\n{textwrap.indent(lines, '    ')}\n)"
-        # Not "python", which the tests would run.
-        parts.insert(0, f"```py\n{name}{parameters}\n```")
+        # Not "python", which the tests would run and ruff would reformat.
+        parts.insert(0, f"```text\n{name}{parameters}\n```")
     if source.is_class:
         members = [source[name] for name in only.split()] if only else _documented(source)
         listed = "\n".join(map(_member, members))
