@@ -194,7 +194,7 @@ def test_the_window_shows_the_frames_until_it_is_closed(monkeypatch):
 @pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
 def test_the_command_plays_in_a_real_window(run, eager):
     with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True
+        ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"], stdout=subprocess.PIPE, text=True
     ) as server:
         try:
             done = command("play", run, *eager, DISPLAY=f":{server.stdout.readline().strip()}")
@@ -211,8 +211,8 @@ def test_a_recording_prints_nothing_from_sdl(run, eager, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a display can't be unset")
-def test_without_a_display_the_message_suggests_recording(run):
-    done = command("play", run)
+def test_without_a_display_the_message_suggests_recording(run, eager):
+    done = command("play", run, *eager)
     assert done.returncode == 2
     (message,) = noise(done)
     assert message.startswith("neatgym: ") and "--record" in message

@@ -1,7 +1,6 @@
 """`play`: watching a policy in a window, or recording it."""
 
 import collections
-import contextlib
 import math
 import os
 from collections.abc import Iterable, Mapping
@@ -44,13 +43,10 @@ def play(
     policy = as_policy(policy, plugins)
     match = Match(seed=seed, task=task, env=env or {}, plugins=plugins)
     ground, keywords = match.ground(policy)
-    with (
-        contextlib.nullcontext() if record is None else offscreen(),
-        staged(policy, ground, keywords, match.max_steps(policy), own_window=record is None) as stage,
-    ):
+    with staged(policy, ground, keywords, match.max_steps(policy), own_window=record is None) as stage:
         if record is not None:
             write, most_fps = _FORMATS[Path(record).suffix.lower()]
-            with replacing(Path(record)) as file:
+            with offscreen(), replacing(Path(record)) as file:
                 write(stage.frames(seed, seconds or RECORDED_SECONDS, most_fps), file)
         elif stage.draws_itself:
             collections.deque(stage.moments(seed, seconds or math.inf), maxlen=0)

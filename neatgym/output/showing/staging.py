@@ -128,9 +128,15 @@ def staged(
     draws_itself = rendering.get("render_mode") == "human"
     if draws_itself and not own_window:
         raise NeatgymError("this environment draws only in a window of its own, so it can't be recorded")
-    # Pictures need no sound, but an env that starts all of pygame would complain of a missing sound card.
-    muted = contextlib.nullcontext() if draws_itself else _dummy_drivers("SDL_AUDIODRIVER")
-    with muted, Runner(ground, {**keywords, **rendering}, max_steps) as runner:
+    # An env that starts all of pygame would complain of a missing sound card or display. A window needs the
+    # real display in between, but not while the env is made or closed, which may make a second instance.
+    quietly = offscreen if rendering and not draws_itself else contextlib.nullcontext
+    with contextlib.ExitStack() as closing, contextlib.ExitStack() as playing:
+        if not draws_itself:
+            closing.enter_context(_dummy_drivers("SDL_AUDIODRIVER"))
+        with quietly():
+            runner = playing.enter_context(Runner(ground, {**keywords, **rendering}, max_steps))
+        playing.callback(closing.enter_context, quietly())
         assert runner.instances is not None
         if runner.instances.current.env.render_mode is None:
             raise NeatgymError(
