@@ -14,9 +14,9 @@ import neatgym
 _NEATS_OWN = ("selection", "mutations", "recurrent", "preset")
 _ANY_SEARCHS = {"hidden", "bias", "activations", "modules"}
 """The keys of `structure` that don't ask for NEAT."""
-_MANY_WEIGHTS = 300
+_FEW_WEIGHTS, _MANY_WEIGHTS = 20, 300
 _IMAGE_INPUTS = 5000
-_HIDDEN = 16
+_FEW_HIDDEN, _HIDDEN = 4, 16
 _FIRST_LOOK = 40
 _SURVEY_STEPS, _SURVEY_EPISODES, _MOST_STEPS = 1500, 10, 500
 _SHORTEST_CONTROL = 10
@@ -59,9 +59,8 @@ def _hint_at_images(interface: neatgym.Interface) -> None:
     if len(interface.input_shape) > 1 and interface.inputs > _IMAGE_INPUTS:
         logging.getLogger("neatgym").warning(
             "The observation is an image of %s numbers, and evolution does far better on a few hundred. "
-            "For Atari, "
-            "add --set env.obs_type=ram; for other envs, pass a wrapper that gives features or a smaller "
-            "image.",
+            "For Atari, add --set env.obs_type=ram; for other envs, pass a wrapper that gives features or a "
+            "smaller image.",
             f"{interface.inputs:,}",
         )
 
@@ -92,35 +91,46 @@ def _is_smooth(glimpses: list[neatgym.Glimpse]) -> bool:
 
 def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[dict[str, Any], ...]:
     """The run's settings, the search's options, and the fitness's."""
-    interface, continuous = survey.interface, isinstance(survey.interface.action_space, Box)
-    hidden = survey.chosen.get("structure", {}).get("hidden", [_HIDDEN] * continuous)
-    sizes = [interface.inputs, *hidden, interface.outputs]
-    weights = (
-        sum((before + 1) * after for before, after in itertools.pairwise(sizes))
-        + bool(hidden) * sizes[0] * sizes[-1]
-    )
-    settings = {
-        "structure": {"hidden": hidden},
-        "population": 2 * min(max(round(math.sqrt(weights) / 2), 8), 32),
-    }
-    # Only the order of the outputs decides a choice, so without decay the samples would come to act all
-    # alike.
-    options: dict[str, Any] = {} if continuous else {"bias_spread": 0.3, "decay": 0.01}
+    continuous = isinstance(survey.interface.action_space, Box)
+    if continuous and _is_small_gait(survey, glimpses):
+        # Its few weights are found in few episodes, and short ones would favour a quick start over a pace.
+        settings = _network(survey, [_FEW_HIDDEN]) | {
+            "population": 8,
+            "episodes": 1,
+            "validation_episodes": 3,
+        }
+        return settings, {"bias_spread": 0.1}, {}
+    settings = _network(survey, [_HIDDEN] * continuous)
+    # Only the outputs' order decides a choice, so without decay the samples would come to act all alike.
+    options: dict[str, Any] = {} if continuous else {"bias_spread": 0.3, "decay": 0.03}
     if _is_smooth(glimpses):
         settings |= {"episodes": 2 if _starts_vary(glimpses) else 1, "validation_episodes": 10}
         return settings, options, _control_guidance(survey, glimpses)
     length = np.mean([len(one.rewards) for one in glimpses] or [_STEPS_AGAINST_LUCK])
     if length > _STEPS_AGAINST_LUCK / 4:
-        return (
-            settings | {"episodes": 1, "validation_episodes": 8},
-            options,
-            _scoring_guidance(survey, glimpses),
-        )
+        settings |= {"episodes": 1, "validation_episodes": 8}
+        return settings, options, _scoring_guidance(survey, glimpses)
     episodes = math.ceil(_STEPS_AGAINST_LUCK / length)
+    settings |= {"episodes": episodes, "validation_episodes": 20 * episodes}
+    return settings, options | {"averaging": 0.8}, {}
+
+
+def _network(survey: neatgym.Survey, hidden: list[int]) -> dict[str, Any]:
+    """With a population of about the root of its weights."""
+    hidden = survey.chosen.get("structure", {}).get("hidden", hidden)
+    sizes = [survey.interface.inputs, *hidden, survey.interface.outputs]
+    weights = sum((before + 1) * after for before, after in itertools.pairwise(sizes))
+    weights += bool(hidden) * sizes[0] * sizes[-1]
+    return {"structure": {"hidden": hidden}, "population": 2 * min(max(round(math.sqrt(weights) / 2), 8), 32)}
+
+
+def _is_small_gait(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> bool:
+    """A few joints that go on for long from much the same start, and can't fall."""
     return (
-        settings | {"episodes": episodes, "validation_episodes": 20 * episodes},
-        options | {"averaging": 0.8},
-        {},
+        survey.interface.inputs * survey.interface.outputs <= _FEW_WEIGHTS
+        and all(len(one.rewards) == _MOST_STEPS for one in glimpses)
+        and _is_smooth(glimpses)
+        and not _starts_vary(glimpses)
     )
 
 
@@ -148,9 +158,7 @@ def _control_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -
 
 
 def _scoring_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> dict[str, Any]:
-    """Where points come now and then, a player who has long scored none is stuck, and may stay so for very
-    long.
-    """
+    """Where points come now and then, a player who has long scored none is stuck, maybe for good."""
     rewards = _ongoing_rewards(glimpses)
     if survey.max_steps < 10 * _MOST_STEPS or not (rewards > 0).any():
         return {}

@@ -35,10 +35,7 @@ class Es(neatgym.Search):
     decay: neatgym.Share = 0.0
     """The share that the weights lose each generation."""
     averaging: Annotated[float, Field(ge=0, lt=1)] = 0.7
-    """It is a running average of the centre that challenges the champion.
-
-    This share of it stays each generation.
-    """
+    """The champion's challenger is a running average of the centre, of which this share stays each time."""
     follow_inputs: bool = True
     """Whether the inputs are standardised by all the steps played so far."""
 
@@ -89,9 +86,8 @@ class Es(neatgym.Search):
     ) -> None:
         state, changes, steps = self.state, self._changes, self._steps()
         # Not a matrix product, whose rounding depends on the machine's threads.
-        centre = state["centre"] + (_utilities(evaluation.fitness[: len(changes)])[:, None] * changes).sum(
-            axis=0
-        )
+        step = (_utilities(evaluation.fitness[: len(changes)])[:, None] * changes).sum(axis=0)
+        centre = state["centre"] + step
         state["average"] = self.averaging * state["average"] + (1 - self.averaging) * centre
         state["centre"] = (1 - self.decay) * centre
         if len(evaluation.fitness) > len(changes) and self.setup.has_task:
@@ -160,13 +156,9 @@ class Es(neatgym.Search):
         return self.sigma / math.sqrt(layout.inputs + 1) * spreads
 
     def _noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Neighbouring values of a choice mostly call for the same action, so their weights also move along a
-        ramp.
-        """
-        noise, links = (
-            self._spreads * rng.standard_normal((count, len(self._spreads))),
-            self.state["genome"].links,
-        )
+        """Neighbouring values of a choice mostly call for one action, so their weights also move on a ramp."""
+        noise = self._spreads * rng.standard_normal((count, len(self._spreads)))
+        links = self.state["genome"].links
         if self._statistics:
             parts, values = self._statistics.ramps()
             ramped = np.flatnonzero(np.isin(links["source"], np.flatnonzero(parts >= 0)))

@@ -42,14 +42,14 @@ class InputStatistics:
         return np.where(np.isnan(self._least), [interface.offset, interface.scale], followed)
 
     def ramps(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each input of a `Discrete` of over two values: which such part it is of, and its value,
-        standardised.
+        """For each input of a `Discrete` of over two values: its part, and its value, standardised.
 
-        The other inputs have the part -1.
+        The other inputs have the part -1. So has a `Discrete` that is the whole observation, since it numbers
+        states in no useful order.
         """
         parts, values = np.full(self._interface.inputs, -1), np.zeros(self._interface.inputs)
         for part, (space, inputs) in enumerate(self._interface.parts()):
-            if isinstance(space, Discrete) and space.n > 2:
+            if isinstance(space, Discrete) and 2 < space.n < self._interface.inputs:
                 # With one visit spread over all values, for the first generation.
                 visits = (
                     self.sums[1, inputs] + self.sums[0, inputs] * self._interface.offset[inputs] + 1 / space.n
