@@ -43,3 +43,5 @@ class Evaluation(NamedTuple):
     """As a fitness is given them. There are none under `Evolution`."""
     records: Mapping[str, np.ndarray]
     """By each recorder's name, what it made of each episode; None for one that wasn't played."""
+    stalled: np.ndarray | None = None
+    """Under a `Cutoff` with `patience`: for each candidate, whether that ended all its episodes."""

@@ -135,6 +135,10 @@ class ValidatedChampions(Champions):
         # Where nothing is validated, the best costs nothing to try.
         if self._settings.deterministic or not (self.recent or nominees):
             nominees = [evaluation.best, *nominees]
+        if evaluation.stalled is not None:
+            # Stuck short of the champion's score, it would idle through whole episodes for nothing.
+            hopeless = evaluation.stalled & (evaluation.merit <= self._bar())
+            nominees = [index for index in nominees if not hopeless[index]]
         challengers = [Champion.among(candidates, evaluation, index) for index in dict.fromkeys(nominees)]
         for challenger in challengers:
             # The fitness may have changed since it was last tried.
@@ -178,10 +182,7 @@ class ValidatedChampions(Champions):
         return float(self._evaluator.merit(joined([*company, champion.episodes]), evaluation.generation)[-1])
 
     def _try(self, challenger: Champion, generation: int) -> None:
-        networks, deterministic = (
-            challenger.networks(self._layout),
-            self._settings.deterministic,
-        )
+        networks, deterministic = challenger.networks(self._layout), self._settings.deterministic
         validated = challenger if deterministic else self._validate(challenger, networks, generation)
         if validated is None:
             return

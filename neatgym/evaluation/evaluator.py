@@ -16,7 +16,7 @@ from neatgym.evaluation.history import Generation
 from neatgym.evaluation.scores import checked_fitness, total
 from neatgym.evaluation.strategy import Strategy
 from neatgym.networks.batch import Networks
-from neatgym.rollouts.jobs import Cutoff, Numbers, Records, Start, each, joined, rows
+from neatgym.rollouts.jobs import CUT, Cutoff, Numbers, Records, Start, each, joined, rows
 from neatgym.rollouts.recorders import Recorder
 from neatgym.rollouts.runner import Rollouts, Runner
 
@@ -91,7 +91,7 @@ class Evaluator:
         standing = np.where(rounds == last, merit, -np.inf) if last else merit
         # Elites come first and have been validated before, so where there is chance a tie goes to a child.
         best = standing.argmax() if settings.deterministic else size - 1 - standing[::-1].argmax()
-        return Evaluation(generation, scores, merit, int(best), episodes, records)
+        return Evaluation(generation, scores, merit, int(best), episodes, records, _stalled(episodes, cutoff))
 
     def merit(self, episodes: Numbers, generation: int) -> np.ndarray:
         merit = self._fitness.merit(Episodes(episodes, generation))
@@ -159,6 +159,12 @@ class Evaluator:
             episodes = joined([episodes, sequel], axis=1)
             records = joined([records, _spread(played.records, running, size)], axis=1)
         return episodes, records, rounds
+
+
+def _stalled(episodes: Numbers, cutoff: Cutoff | None) -> np.ndarray | None:
+    if not (cutoff and cutoff.patience and CUT in episodes):
+        return None
+    return ((episodes[CUT] > 0) & (episodes["steps"] < (cutoff.steps or np.inf))).all(axis=1)
 
 
 def _spread(records: Records, players: np.ndarray, size: int) -> Records:

@@ -140,6 +140,27 @@ def test_an_episode_is_cut_when_it_stalls_or_reaches_the_horizon():
         assert result.history[0].champion == result.test_mean == 5
 
 
+def test_a_challenger_that_stalls_short_of_the_champion_is_not_validated():
+    class Idle(Stilts):
+        def step(self, action):
+            return self.state.astype(np.float32), 0.0, False, False, {}
+
+    settings = {"population": 4, "episodes": 1, "validation_episodes": 1, "max_steps": 500, "search": "es"}
+    history = train(Idle, fitness={"name": "guided", "patience": 5}, generations=4, **settings).history
+    assert history[0].steps > 500 and history[-1].steps - history[0].steps < 500
+
+
+def test_a_small_gait_that_cannot_fall_gets_a_small_network_and_whole_episodes():
+    class Rower(Stilts):
+        def step(self, action):
+            return *super().step(action)[:2], False, False, {}
+
+    settings = picked(Rower, max_steps=1000)
+    assert (settings.population, [*settings.structure.hidden]) == (8, [4])
+    assert settings.fitness["first_steps"] is None
+    assert picked(Rower, max_steps=100).fitness["first_steps"] == 20
+
+
 def test_where_all_score_the_same_it_explores_and_says_so(caplog):
     class Lock(gymnasium.Env):
         """Pays only for eight right choices in a row, and shows how many have been made."""

@@ -156,7 +156,7 @@ class Es(neatgym.Search):
         return self.sigma / math.sqrt(layout.inputs + 1) * spreads
 
     def _noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Neighbouring values of a choice mostly call for one action, so their weights also move on a ramp."""
+        """Neighbouring values of a choice mostly call for one action, so they also move on a ramp."""
         noise = self._spreads * rng.standard_normal((count, len(self._spreads)))
         links = self.state["genome"].links
         if self._statistics:
