@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import statistics
-import time
 from typing import Any, NamedTuple
 
 import neatgym
@@ -14,10 +13,7 @@ class Goal(NamedTuple):
     seconds: float
     """On two cores."""
     enough: float | None = None
-    """The run is stopped once its champion validates at this.
-
-    Otherwise it goes on until solved or out of time.
-    """
+    """The run is stopped once its champion validates at this, or else when it is solved or out of time."""
     episodes: int = 100
     env: dict[str, Any] | None = None
 
@@ -55,7 +51,7 @@ class Referee:
 def measure(env_id: str, seeds: list[int], workers: int | None, stretch: float) -> None:
     goal, scores, times = GOALS[env_id], [], []
     for seed in seeds:
-        referee, began = Referee(goal.enough), time.process_time()
+        referee = Referee(goal.enough)
         settings = {
             "seed": seed,
             "env": goal.env or {},
@@ -65,16 +61,15 @@ def measure(env_id: str, seeds: list[int], workers: int | None, stretch: float) 
         }
         with contextlib.suppress(Enough):
             neatgym.train(env_id, minutes=stretch * goal.seconds / 60, plugins=[referee], **settings)
-        busy, history = time.process_time() - began, referee.run.history
+        history = referee.run.history
         scores.append(
             statistics.fmean(neatgym.evaluate(referee.run.policy(), episodes=goal.episodes, workers=workers))
         )
         times.append(referee.seconds)
         curve = " ".join(f"{row.champion:.4g}" for row in history[:: len(history) // 6 + 1])
         print(
-            f"{env_id}, seed {seed}: {scores[-1]:.4g} after {times[-1]:.1f} s ({busy:.1f} s of this "
-            "process's "
-            f"processor time) and {history[-1].steps:,} steps; validated {curve} {history[-1].champion:.4g}",
+            f"{env_id}, seed {seed}: {scores[-1]:.4g} after {times[-1]:.1f} s, {history[-1].steps:,} steps; "
+            f"validated {curve} {history[-1].champion:.4g}",
             flush=True,
         )
     print(

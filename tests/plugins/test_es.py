@@ -153,7 +153,7 @@ def test_a_challenger_that_stalls_short_of_the_champion_is_not_validated():
 def test_a_small_gait_that_cannot_fall_gets_a_small_network_and_whole_episodes():
     class Rower(Stilts):
         def step(self, action):
-            return *super().step(action)[:2], False, False, {}
+            return super().step(action)[0], self.state[0], False, False, {}
 
     settings = picked(Rower, max_steps=1000)
     assert (settings.population, [*settings.structure.hidden]) == (8, [4])
