@@ -107,12 +107,6 @@ def false_claims() -> None:
     print(f"false claims: {sum(verdicts)} of {len(verdicts)}, or {np.mean(verdicts):.2%}")
 
 
-def walker() -> None:
-    result = neatgym.train("BipedalWalker-v3", seed=9000, minutes=30, workers=1)
-    score = np.mean(neatgym.evaluate(result.policy, episodes=len(FRESH)))
-    print(f"BipedalWalker-v3, neatgym: {score:.1f} after {result.seconds:.0f} s")
-
-
 def walker_peer() -> None:
     """The peer's champion is the best of its last ten generations' on 20 seeds, which are not timed."""
     env, deadline = gymnasium.make("BipedalWalker-v3"), time.perf_counter() + 30 * 60
@@ -138,15 +132,22 @@ class Costly(gymnasium.Wrapper):
 
 
 def two_workers() -> None:
-    neatgym.train(Costly, population=10, generations=2, test_episodes=0, validation_episodes=1)
-    one, two = (neatgym.train(Costly, seed=9000, generations=20, workers=workers) for workers in (1, 2))
-    rows.ratio(
-        "two workers, their start included",
-        two.steps / two.seconds,
-        one.steps / one.seconds,
-        "steps/s",
-        "one",
-    )
+    """Steps a second from the tenth generation on, when the workers have started."""
+
+    class Pace:
+        @neatgym.hookimpl
+        def neatgym_generation_end(self, run: neatgym.Run, generation: neatgym.Generation) -> None:
+            marks.append((generation.steps, run.seconds))
+
+    for name, env in {"an env of 0.1 ms a step": Costly, "Swimmer-v5": "Swimmer-v5"}.items():
+        rates = []
+        for workers in (2, 1):
+            marks: list[tuple[int, float]] = []
+            settings = {"generations": 20, "workers": workers, "test_episodes": 0, "progress": False}
+            neatgym.train(env, seed=9000, plugins=[Pace()], **settings)
+            steps, seconds = np.subtract(marks[-1], marks[9])
+            rates.append(steps / seconds)
+        rows.ratio(f"two workers on {name}", *rates, "steps/s", "one")
 
 
 def overhead() -> None:
@@ -181,6 +182,5 @@ if __name__ == "__main__":
         false_claims,
         two_workers,
         overhead,
-        walker,
         walker_peer,
     )

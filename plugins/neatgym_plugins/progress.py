@@ -5,7 +5,6 @@ import html
 import logging
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 
 import neatgym
@@ -117,14 +116,14 @@ def _on_terminal(run: neatgym.Run) -> Iterator[_Draw]:
 
 
 def _in_lines(run: neatgym.Run) -> _Draw:
-    due, told = time.monotonic() + _SECONDS_BETWEEN_LINES, len(run.history)
+    due, told = run.seconds + _SECONDS_BETWEEN_LINES, len(run.history)
 
     def draw(last: bool) -> None:
         nonlocal due, told
         count = len(run.history)
-        if time.monotonic() >= due or (count > told and (last or told == 0)):
+        if run.seconds >= due or (count > told and (last or told == 0)):
             print("  ".join(_scores(run) if count > told else [_stage(run)]), file=sys.stderr, flush=True)
-            due, told = time.monotonic() + _SECONDS_BETWEEN_LINES, count
+            due, told = run.seconds + _SECONDS_BETWEEN_LINES, count
 
     return draw
 
