@@ -48,3 +48,5 @@ class Evaluation(NamedTuple):
     """The episodes' numbers, as in `Episodes`. There are none under `Evolution`."""
     records: Mapping[str, np.ndarray]
     """By each recorder's name, what it made of each episode; None for one that wasn't played."""
+    stalled: np.ndarray | None = None
+    """Under a `Cutoff` with `patience`: for each candidate, whether that ended all its episodes."""
