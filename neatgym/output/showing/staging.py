@@ -39,13 +39,16 @@ class Frame(NamedTuple):
 
 @dataclasses.dataclass
 class Watched:
-    """How much of an episode was shown."""
+    """How much of an episode `play` showed."""
 
     total_reward: float = 0.0
+    """The sum of the rewards in that part."""
     steps: int = 0
+    """Its length in steps."""
     seconds: float = 0.0
-    """In the env's own time, by its `render_fps`."""
+    """Its length in the environment's own time: steps divided by `render_fps`."""
     ended: bool = False
+    """Whether it was the whole episode."""
 
 
 def steps_of(policy: Policy, runner: Runner, seed: int) -> Iterator[tuple[float, bool]]:
@@ -94,10 +97,14 @@ class Stage:
                 yield Frame(image if image.size == size else image.resize(size), stride / self._fps)
 
 
-@contextlib.contextmanager
-def offscreen() -> Iterator[None]:
+def offscreen() -> contextlib.AbstractContextManager[None]:
     """Gymnasium's envs start pygame even to draw into an array, and it complains of a missing display."""
-    unset = [name for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER") if name not in os.environ]
+    return _dummy_drivers("SDL_VIDEODRIVER", "SDL_AUDIODRIVER")
+
+
+@contextlib.contextmanager
+def _dummy_drivers(*variables: str) -> Iterator[None]:
+    unset = [name for name in variables if name not in os.environ]
     os.environ.update(dict.fromkeys(unset, "dummy"))
     try:
         yield
@@ -118,9 +125,18 @@ def staged(
     if isinstance(ground, Table | ScoreFunction):
         raise NeatgymError("this task is a data set or a function, so there is nothing to watch")
     rendering = render_keywords(ground)
-    if rendering.get("render_mode") == "human" and not own_window:
+    draws_itself = rendering.get("render_mode") == "human"
+    if draws_itself and not own_window:
         raise NeatgymError("this environment draws only in a window of its own, so it can't be recorded")
-    with Runner(ground, {**keywords, **rendering}, max_steps) as runner:
+    # An env that starts all of pygame would complain of a missing sound card or display. A window needs the
+    # real display in between, but not while the env is made or closed, which may make a second instance.
+    quietly = offscreen if rendering and not draws_itself else contextlib.nullcontext
+    with contextlib.ExitStack() as closing, contextlib.ExitStack() as playing:
+        if not draws_itself:
+            closing.enter_context(_dummy_drivers("SDL_AUDIODRIVER"))
+        with quietly():
+            runner = playing.enter_context(Runner(ground, {**keywords, **rendering}, max_steps))
+        playing.callback(closing.enter_context, quietly())
         assert runner.instances is not None
         if runner.instances.current.env.render_mode is None:
             raise NeatgymError(
