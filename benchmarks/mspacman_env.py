@@ -113,7 +113,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("measure", choices=("speed", "fidelity"))
     parser.add_argument("--games", type=int, default=5, help="real games for each player")
-    parser.add_argument("--features", choices=("ten", "wide"), default="ten")
+    parser.add_argument("--features", choices=("ten", "wide", "deep"), default="ten")
     arguments = parser.parse_args()
     if arguments.measure == "speed":
         speed(arguments.games, arguments.features)

@@ -64,9 +64,23 @@ def wide() -> None:
     _runs("mspacman-wide", SEEDS[:1])
 
 
+def deep() -> None:
+    _runs("mspacman-deep")
+
+
 def modules() -> None:
-    """`mspacman-modules` with and without each of its two ideas: 95% intervals over the runs' means."""
-    recipe = neatgym.Registry().find("task", "mspacman-modules").defaults
+    _runs("mspacman-modules", SEEDS[:1])
+
+
+def module_ideas() -> None:
+    """MM-NEAT on the wide features, with and without each of its ideas: 95% intervals over the runs."""
+    recipe = dict(neatgym.Registry().find("task", "mspacman-modules").defaults)
+    del recipe["minutes"]
+    recipe |= {"env": {"features": "wide"}, "generations": 200, "population": 100, "episodes": 4}
+    recipe |= {
+        "validation_episodes": 100,
+        "fitness": {"name": "objectives", "of": ["pill_score", "ghost_score"]},
+    }
     structures = {"one module": {"modules": 1, "duplicate_module": 0}, "modules": {}}
     fitnesses = {"one objective": "reward", "two objectives": "objectives"}
     for (shape, structure), (aim, fitness) in itertools.product(structures.items(), fitnesses.items()):
@@ -195,7 +209,9 @@ if __name__ == "__main__":
         one_minute,
         ten_minutes,
         wide,
+        deep,
         modules,
+        module_ideas,
         paper,
         neat_python,
         neat_python_model,

@@ -43,3 +43,9 @@ def test_the_best_row_wins_with_its_distances_turned_into_nearness(features):
         action = policy.act(observation, info)
         assert scores[action] == pytest.approx(scores[info["action_mask"] == 1].max())
         observation, _, ended, _, info = env.step(action)
+
+
+@pytest.mark.parametrize("task", ["mspacman-deep", "mspacman-modules"])
+def test_a_few_generations_on_the_deep_features_play_well_on_the_real_game(task):
+    result = neatgym.train(task, generations=12, test_episodes=1, **SHORT | {"episodes": 1, "population": 32})
+    assert result.route == "fused" and result.test_mean > 10_000

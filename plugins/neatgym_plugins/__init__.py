@@ -79,6 +79,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("maze", maze.MAZE)
     registry.task("mspacman", mspacman.MSPACMAN)
     registry.task("mspacman-wide", mspacman.MSPACMAN_WIDE)
+    registry.task("mspacman-deep", mspacman.MSPACMAN_DEEP)
     registry.task("mspacman-modules", mspacman.MSPACMAN_MODULES)
     registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)
     registry.task("xor", xor.XOR)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from neatgym_envs.mspacman import RulePlayer, make_mspacman, rules
+from neatgym_envs.mspacman import RulePlayer, rules
+from neatgym_envs.mspacman.features import FRUIT_WORTH
 from neatgym_envs.mspacman.mazes import NOWHERE, maze_tables
+from pacman import start_level
 
 XS = [*range(18, 83, 8), 88, *range(94, 159, 8), 168]
 YS = list(range(2, 159, 12))
@@ -25,17 +27,6 @@ class Moment(NamedTuple):
     ram: list
     screen: np.ndarray
     scene: np.void
-
-
-def start_level(level):
-    """A game at the start of a level, reached by telling the game that each level's pills are eaten."""
-    env = make_mspacman(features="wide", render_mode="rgb_array")
-    observation, info = env.reset(seed=level)
-    ale = env.unwrapped.ale
-    while info["level"] < level:
-        ale.setRAM(119, int(maze_tables()["pills"][ale.getRAM()[0]]))
-        observation, *_, info = env.step(1)
-    return env, observation, info
 
 
 @cache
@@ -202,7 +193,7 @@ def test_a_fruit_is_seen_and_counted_as_fruit():
 def test_mazes_and_edible_times_follow_the_models_rules():
     env, _, info = start_level(0)
     ale = env.unwrapped.ale
-    for level in range(11):
+    for level in range(26):
         assert (info["level"], ale.getRAM()[0]) == (level, rules.maze_number(level))
         state = ale.cloneState()
         while ale.getRAM()[39] != 255:
@@ -223,18 +214,40 @@ def test_mazes_and_edible_times_follow_the_models_rules():
         *_, info = env.step(1)
 
 
-def test_the_ghosts_speeds_are_the_models():
-    env, observation, info = start_level(1)
+def test_late_fruit_is_of_any_kind_and_pays_what_the_deep_features_say():
+    env, observation, info = start_level(rules.LATE_LEVEL, "deep")
+    ale, paid = env.unwrapped.ale, set()
+    for _ in range(8):
+        before, level, worth = info["fruit_score"], info["level"], observation[:, FRUIT_WORTH].max()
+        ale.setRAM(119, 50)
+        for _ in range(60):
+            # Keep the ghosts in a corner, and her alive.
+            for ghost in range(4):
+                ale.setRAM(6 + ghost, 158), ale.setRAM(12 + ghost, 2)
+            observation, *_, info = env.step(np.where(info["action_mask"], observation[:, 16], 99).argmin())
+            if info["fruit_score"] > before:
+                assert info["fruit_score"] - before == pytest.approx(5000 * worth)
+                paid.add(info["fruit_score"] - before)
+                break
+        while info["level"] == level and info["lives"]:
+            ale.setRAM(119, int(maze_tables()["pills"][ale.getRAM()[0]]))
+            observation, *_, info = env.step(1)
+    assert len(paid) >= 3
+
+
+@pytest.mark.parametrize("level", [1, 18])
+def test_the_ghosts_speeds_are_the_models(level):
+    env, observation, info = start_level(level)
     console, frames, player = env._console, [], RulePlayer()
     play_frame = console._play_frame
     console._play_frame = lambda way: (play_frame(way), frames.append(list(console.ram)))[0]
-    while info["level"] == 1 and info["lives"]:
+    while info["level"] == level and info["lives"]:
         observation, *_, info = env.step(player.act(observation, info))
     ram = np.array(frames)
     for ghost in range(4):
         state, x, y = ram[1:, 1 + ghost], ram[:, 6 + ghost], ram[:, 12 + ghost]
         pixels = abs(np.diff(x)) + abs(np.diff(y))
         free = (ram[1:, 39] == 255) & np.isin(state >> 4 & 7, (0, 1, 2, 3, 5)) & (abs(x[1:] - 88) < 70)
-        for edible, vertical in np.ndindex(2, 2):
+        for edible, vertical in np.ndindex(2 if level < rules.LATE_LEVEL else 1, 2):
             speed = pixels[free & (state >> 7 == edible) & (state & 1 != vertical)].mean()
             assert speed == pytest.approx(rules.GHOST_SPEED[edible, ghost, vertical], rel=0.08)

@@ -27,7 +27,7 @@ def play(env, seed, steps=10_000, player=None):
 
 
 @both
-@pytest.mark.parametrize("features", ["ten", "wide"])
+@pytest.mark.parametrize("features", ["ten", "wide", "deep"])
 def test_check_env_has_no_complaint(name, features, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     env = gymnasium.make(name, features=features, render_mode="rgb_array")
@@ -41,7 +41,7 @@ def test_check_env_has_no_complaint(name, features, monkeypatch):
 
 @both
 def test_a_seed_fixes_the_episode_whatever_came_before(name):
-    fresh, used = gymnasium.make(name), gymnasium.make(name)
+    fresh, used = (gymnasium.make(name, features="deep") for _ in range(2))
     play(used, seed=5)
     play(used, seed=None, steps=17)
     assert data_equivalence(play(fresh, seed=1), play(used, seed=1), exact=True)
@@ -55,7 +55,7 @@ def test_seeds_give_different_starts(name):
 
 @both
 def test_a_game_is_three_lives_and_its_rewards_add_up_to_the_score(name):
-    env = gymnasium.make(name, features="wide")
+    env = gymnasium.make(name, features="deep")
     record = play(env, seed=2, player=NearestPillPlayer())
     observations, rewards, terminated, truncated, infos = zip(*record, strict=True)
     assert terminated[-1] and not any(truncated)
@@ -78,9 +78,11 @@ def test_what_was_returned_does_not_change(name):
 
 
 @both
-def test_the_wide_features_start_with_the_ten(name):
-    ten, wide = (play(gymnasium.make(name, features=kind), seed=3, steps=40) for kind in ("ten", "wide"))
-    assert all(np.array_equal(a[0], b[0][:, :10]) for a, b in zip(ten, wide, strict=True))
+def test_each_set_of_features_starts_with_the_one_before(name):
+    kinds = "ten", "wide", "deep"
+    for steps in zip(*(play(gymnasium.make(name, features=kind), 3, 40) for kind in kinds), strict=True):
+        ten, wide, deep = (step[0] for step in steps)
+        assert np.array_equal(ten, wide[:, :10]) and np.array_equal(wide, deep[:, :17])
 
 
 @both

@@ -5,30 +5,10 @@ import pytest
 
 from neatgym_envs.mspacman import NearestPillPlayer, RandomPlayer, RulePlayer, make_mspacman, rules
 from neatgym_envs.mspacman.features import APPROACHING, EDIBLE_TIME, FRUIT, SAFE_OPTIONS
-from neatgym_envs.mspacman.ghosts import CHASE, closest_approach, preferred_turn
-from neatgym_envs.mspacman.mazes import DOWN, FAR, LEFT, RIGHT, UP, maze_tables
+from neatgym_envs.mspacman.ghosts import closest_approach, preferred_turn
+from neatgym_envs.mspacman.mazes import DOWN, FAR, LEFT, RIGHT, UP
 from neatgym_envs.mspacman.sim import MsPacmanSim
-
-MAZE = maze_tables()[0]
-
-
-def staged(row, column, heading):
-    """The first maze with her at a cell, and every ghost shut in the pen."""
-    env = MsPacmanSim(features="wide")
-    env.reset(seed=0)
-    env.state[:] = 0
-    env.step(0)
-    env.game["scene"]["cell"], env.game["heading"] = MAZE["cell_at"][row, column], heading
-    env.game["ghosts"]["left"] = 1e6
-    return env
-
-
-def put_ghost(env, number, row, column, heading, condition=rules.NORMAL):
-    """A chasing ghost that is just leaving a cell."""
-    ghost, cell = env.game["ghosts"][number], MAZE["cell_at"][row, column]
-    ghost["source"], ghost["cell"], ghost["heading"] = cell, MAZE["neighbour"][cell, heading], heading
-    ghost["left"] = ghost["length"] = MAZE["ghost_length"][cell, heading]
-    ghost["mode"], ghost["condition"] = CHASE, condition
+from pacman import MAZE, put_ghost, staged
 
 
 def games(env, player, count):

@@ -1,6 +1,7 @@
 """Pictures: the model's game in the layout of the real screen, and the features over either."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,22 @@ _HER_FACING = (270, 0, 180, 90)
 # The console's pixels are wider than they are high.
 _ZOOM_X, _ZOOM_Y = 4, 3
 _LINE = 16
+_DEEP_HEADINGS = (
+    *("room", "share", "slack", "depth", "near", "far", "pill", "power", "fruit", "prey"),
+    *(
+        "to pill",
+        "to power",
+        "to fruit",
+        "to prey",
+        "fruit pts",
+        "ghost pts",
+        "spends",
+        "ambush",
+        "pills",
+        "back",
+    ),
+)
+_DEEP_COLUMNS = 10
 _DIRECTIONS = (("up", "#ffffff"), ("right", "#7dff7d"), ("left", "#ffe95c"), ("down", "#6fe3ff"))
 
 
@@ -60,25 +77,33 @@ def with_features(screen: np.ndarray, scene: Record, observation: np.ndarray) ->
     """The screen enlarged, each open direction's cell outlined, and its row below in the same colour."""
     maze = maze_tables()[scene["maze"]]
     width, top = WIDTH * _ZOOM_X, 200 * _ZOOM_Y
-    image = Image.new("RGB", (width, top + 6 * _LINE))
+    tables: list[Callable[[np.ndarray], Iterator[tuple[int, str, str]]]] = [_table_cells]
+    if observation.shape[1] == features.DEEP:
+        tables += [functools.partial(_deep_cells, first) for first in (0, _DEEP_COLUMNS)]
+    image = Image.new("RGB", (width, top + (5 * len(tables) + 1) * _LINE))
     image.paste(Image.fromarray(screen[:200]).resize((width, top), Image.Resampling.NEAREST))
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(13)
-    for left, heading, _ in _table_cells(observation[0]):
-        pen.text((left, top), heading, "#aaaaaa", font)
-    for way, (name, colour) in enumerate(_DIRECTIONS):
-        cell, line = maze["neighbour"][scene["cell"], way], top + (way + 1) * _LINE
-        pen.text((8, line), name, "#555555" if cell == NOWHERE else colour, font)
+    cells = maze["neighbour"][scene["cell"]]
+    for cell, (_, colour) in zip(cells, _DIRECTIONS, strict=True):
         if cell != NOWHERE:
             x, y = _middle(maze, cell)
             pen.rectangle(_box((x * _ZOOM_X, (y + 1) * _ZOOM_Y), 14, 16), outline=colour, width=2)
-            for left, _, text in _table_cells(observation[way]):
-                pen.text((left, line), text, colour, font)
+    for index, table in enumerate(tables):
+        line = top + 5 * index * _LINE
+        for left, heading, _ in table(observation[0]):
+            pen.text((left, line), heading, "#aaaaaa", font)
+        for cell, row, (name, colour) in zip(cells, observation, _DIRECTIONS, strict=True):
+            line += _LINE
+            pen.text((8, line), name, "#555555" if cell == NOWHERE else colour, font)
+            if cell != NOWHERE:
+                for left, _, text in table(row):
+                    pen.text((left, line), text, colour, font)
     return np.array(image)
 
 
 def _table_cells(row: np.ndarray) -> Iterator[tuple[int, str, str]]:
     """Each column's left edge, heading and text."""
-    wide = len(row) == features.WIDE
+    wide = len(row) >= features.WIDE
     for rank in range(4):
         edible = " edible" * int(row[features.GHOST_STATES][rank] > 0)
         nearing = " <" * int(wide and row[features.APPROACHING + rank] > 0)
@@ -92,6 +117,14 @@ def _table_cells(row: np.ndarray) -> Iterator[tuple[int, str, str]]:
         columns |= {"time": features.EDIBLE_TIME, "safe": features.SAFE_OPTIONS, "fruit": features.FRUIT}
     for index, (heading, column) in enumerate(columns.items()):
         yield 370 + 54 * index, heading, _cells(row[column])
+
+
+def _deep_cells(first: int, row: np.ndarray) -> Iterator[tuple[int, str, str]]:
+    for place, heading in enumerate(_DEEP_HEADINGS[first : first + _DEEP_COLUMNS]):
+        column = features.WIDE + first + place
+        is_distance = features.SAFE_PILL <= column <= features.SAFE_PREY
+        text = _cells(row[column]) if is_distance else f"{round(float(row[column]), 2):g}"
+        yield 56 + 58 * place, heading, text
 
 
 def _cells(distance: float) -> str:

@@ -3,9 +3,21 @@
 import numpy as np
 from gymnasium import spaces
 
-from neatgym_envs.compiled import kernel
-from neatgym_envs.mspacman import deep
-from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, Record
+from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.mspacman import rules
+from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, POWER_PILLS, Record
+from neatgym_envs.mspacman.moves import opposite
+from neatgym_envs.mspacman.race import (
+    AMPLE_LEAD,
+    CELL_TICKS,
+    NEVER,
+    Survey,
+    new_race,
+    run_race,
+    safe_arrival,
+    set_course,
+)
+from neatgym_envs.mspacman.routes import ROUTE_CELLS, TICKS_A_FRAME
 
 SCENE = np.dtype(
     [
@@ -17,7 +29,11 @@ SCENE = np.dtype(
         ("ghost_to", "u1", 4),
         ("edible", "u1", 4),
         ("edible_frames", "f4"),
-        # Each ghost's move exactly: the cell that it left, its heading, and the pixels still to go.
+        ("maze", "u1"),
+        ("cell", "u1"),
+        ("power_pills", "u1"),
+        ("fruit_cell", "u1"),
+        # The rest is for the deep features. Each ghost's move: the cell that it left, and the pixels to go.
         ("ghost_start", "u1", 4),
         ("ghost_heading", "u1", 4),
         ("ghost_pixels", "u1", 4),
@@ -27,10 +43,6 @@ SCENE = np.dtype(
         ("heading", "u1"),
         # Whether her cell has or just had a pill, which slows her next move.
         ("on_pill", "u1"),
-        ("maze", "u1"),
-        ("cell", "u1"),
-        ("power_pills", "u1"),
-        ("fruit_cell", "u1"),
     ]
 )
 
@@ -38,15 +50,24 @@ SCENE = np.dtype(
 GHOST_DISTANCES, GHOST_STATES = slice(0, 8, 2), slice(1, 8, 2)
 PILL, POWER_PILL, APPROACHING = 8, 9, 10
 EDIBLE_TIME, SAFE_OPTIONS, FRUIT = 14, 15, 16
-NARROW, WIDE = 10, 17
+ROOM, ROOM_SHARE, SLACK, DEPTH, NEAR_LEAD, FAR_LEAD = range(17, 23)
+SAFE_PILL, SAFE_POWER_PILL, SAFE_FRUIT, SAFE_PREY = range(23, 27)
+TO_PILL, TO_POWER_PILL, TO_FRUIT, TO_PREY = range(27, 31)
+FRUIT_WORTH, GHOST_WORTH, SPENDS, AMBUSH, PILLS_LEFT, TURNS_BACK = range(31, 37)
+NARROW, WIDE, DEEP = 10, 17, 37
 
 # Time is given as the cells that she can cover in it, to compare with the distances.
-FRAMES_PER_CELL = 12
+FRAMES_PER_CELL = CELL_TICKS // TICKS_A_FRAME
+FULL_DEPTH = 20 * CELL_TICKS
+# A lead of a few frames is spent by the next pill, so the near one counts from there.
+_NARROW_LEAD = 3 * TICKS_A_FRAME
+_LONGEST_POWER = 508
 
-_DISTANCE, _SIGN = (0, FAR), (-1, 1)
+_DISTANCE, _SIGN, _SHARE = (0, FAR), (-1, 1), (0, 1)
 _TEN = [_DISTANCE, _SIGN] * 4 + [_DISTANCE] * 2
 _WIDE = [*_TEN, *[_SIGN] * 4, _DISTANCE, (0, 3), _DISTANCE]
-_BOUNDS = {"ten": _TEN, "wide": _WIDE, "deep": [*_WIDE, *deep.BOUNDS]}
+_DEEP = [*_WIDE, (0, ROUTE_CELLS), *[_SHARE] * 3, *[_SIGN] * 2, *[_DISTANCE] * 4, *[_SHARE] * 10]
+_BOUNDS = {"ten": _TEN, "wide": _WIDE, "deep": _DEEP}
 
 
 def feature_space(features: str) -> spaces.Box:
@@ -73,8 +94,8 @@ def observe(maze: Record, scene: Record, observation: np.ndarray, mask: np.ndarr
                 row[EDIBLE_TIME] = scene.edible_frames / FRAMES_PER_CELL
                 row[SAFE_OPTIONS] = _safe_options(maze, scene, direction)
                 row[FRUIT] = maze.distance[cell, scene.fruit_cell]
-    if width > WIDE:
-        deep.describe_deeply(maze, scene, observation)
+    if width == DEEP:
+        _observe_deeply(maze, scene, observation)
 
 
 @kernel
@@ -139,3 +160,84 @@ def _gets_there_first(maze: Record, scene: Record, cell: int, steps: int) -> boo
         harmless = scene.edible[ghost] * scene.edible_frames > steps * FRAMES_PER_CELL
         first &= harmless | (maze.distance[cell, scene.ghost_cell[ghost]] > steps)
     return first
+
+
+@kernel
+def _observe_deeply(maze: Record, scene: Record, observation: np.ndarray) -> None:
+    race = new_race()
+    set_course(maze, scene, race)
+    fruit_worth = rules.FRUIT_POINTS[scene.fruit_kind] / rules.FRUIT_POINTS[-1]
+    ghost_worth, pills = scene.power_frames / _LONGEST_POWER, np.int16(0)
+    for cell in range(CELLS):
+        pills = np.int16(pills + (scene.pill_gap[cell] == 0))
+    for direction in range(4):
+        cell = maze.neighbour[scene.cell, direction]
+        if cell != NOWHERE:
+            row = observation[direction * DEEP : (direction + 1) * DEEP]
+            _describe_room(run_race(maze, scene, direction, race), row)
+            _describe_goals(maze, scene, race, row)
+            row[FRUIT_WORTH], row[GHOST_WORTH], row[PILLS_LEFT] = fruit_worth, ghost_worth, pills / maze.pills
+            row[TURNS_BACK] = direction == opposite(scene.heading)
+            if scene.power_pills & maze.power_bit[cell]:
+                row[SPENDS], row[AMBUSH] = ghost_worth, _gathering(maze, scene)
+    hunting = scene.edible[0] | scene.edible[1] | scene.edible[2] | scene.edible[3]
+    exits = maze.exits[scene.cell]
+    _point(observation, exits, PILL, SAFE_PILL, TO_PILL, 1.0)
+    _point(observation, exits, POWER_PILL, SAFE_POWER_PILL, TO_POWER_PILL, ghost_worth * (1 - hunting))
+    _point(observation, exits, FRUIT, SAFE_FRUIT, TO_FRUIT, np.sqrt(fruit_worth))
+    _point(observation, exits, SAFE_PREY, SAFE_PREY, TO_PREY, 1.0)
+
+
+@inlined
+def _describe_room(survey: Survey, row: np.ndarray) -> None:
+    row[ROOM], row[ROOM_SHARE] = survey.room, np.sqrt(survey.room / ROUTE_CELLS)
+    row[SLACK] = np.sqrt(survey.slack / (ROUTE_CELLS * AMPLE_LEAD))
+    row[DEPTH], row[SAFE_PILL] = min(survey.depth / FULL_DEPTH, 1), _cells_on(survey.pill)
+    row[NEAR_LEAD] = _squashed(survey.near_lead - _NARROW_LEAD, CELL_TICKS // 2)
+    row[FAR_LEAD] = _squashed(survey.far_lead, CELL_TICKS)
+
+
+@inlined
+def _describe_goals(maze: Record, scene: Record, race: Record, row: np.ndarray) -> None:
+    power_pill = prey = NEVER
+    for index in range(4):
+        if scene.power_pills >> index & 1:
+            power_pill = min(power_pill, safe_arrival(race, maze.cell_at[POWER_PILLS[index]]))
+        if scene.edible[index]:
+            prey = min(prey, safe_arrival(race, scene.ghost_cell[index]))
+    row[SAFE_POWER_PILL], row[SAFE_PREY] = _cells_on(power_pill), _cells_on(prey)
+    row[SAFE_FRUIT] = _cells_on(safe_arrival(race, scene.fruit_cell))
+
+
+@inlined
+def _point(observation: np.ndarray, exits: int, plain: int, safe: int, column: int, worth: float) -> None:
+    """Put a goal's worth in the row where its plain and its safe distance add up to the least."""
+    best, least = 0, np.float32(2 * FAR)
+    for direction in range(4):
+        start = direction * DEEP
+        length = observation[start + plain] + observation[start + safe]
+        if exits >> direction & 1 and length < least:
+            best, least = start, length
+    observation[best + column] = worth * (least < 2 * FAR)
+
+
+@inlined
+def _gathering(maze: Record, scene: Record) -> float:
+    """How well the dangerous ghosts lie for a power pill: 1 if all are at her cell, and 0 if out of reach."""
+    # She gains on a fleeing ghost at half her speed.
+    reach, total = 1 + scene.power_frames / (2 * FRAMES_PER_CELL), 0.0
+    for ghost in range(4):
+        nearness = max(1 - maze.distance[scene.cell, scene.ghost_cell[ghost]] / reach, 0)
+        total += nearness * (1 - scene.edible[ghost])
+    return total / 4
+
+
+@inlined
+def _cells_on(ticks: int) -> float:
+    """A time of arrival as a distance from the cell that the move leads to."""
+    return min(max(ticks / CELL_TICKS - 1, 0), FAR)
+
+
+@inlined
+def _squashed(ticks: int, half: int) -> float:
+    return ticks / (abs(ticks) + half)

@@ -8,7 +8,7 @@ from neatgym_envs.mspacman.state import SEEDS, draw, following
 
 @kernel
 def choose_fruit(game: Record) -> int:
-    """A new level's kind. It has a generator of its own, so that all players of a seed are offered the same."""
+    """A new level's kind, from a generator of its own: all players of a seed are offered the same."""
     if game.level < rules.LATE_LEVEL:
         return int(game.level)
     game.fruit_seed = following(game.fruit_seed)

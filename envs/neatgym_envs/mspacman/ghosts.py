@@ -106,12 +106,12 @@ def run_ghost_timers(game: Record, frames: float) -> None:
 
 
 @kernel
-def show_ghosts(maze: Record, game: Record) -> None:
+def show_ghosts(game: Record) -> None:
     """Put the ghosts in the scene where the real game's observation would find them."""
     scene = game.scene
     for number in range(4):
         ghost = game.ghosts[number]
-        left = ghost.left + rules.OBSERVATION_LEAD * _speed(game, ghost)
+        left = _left_when_observed(game, ghost)
         # For a ghost in the pen, this is NOWHERE until it is in the doorway.
         cell = ghost.cell if 2 * left < ghost.length else ghost.source
         hidden = (ghost.condition == EYES) | (cell == NOWHERE)
@@ -119,13 +119,26 @@ def show_ghosts(maze: Record, game: Record) -> None:
         scene.ghost_from[number] = NOWHERE if hidden else ghost.source
         scene.ghost_to[number] = NOWHERE if hidden else ghost.cell
         scene.edible[number] = (ghost.condition == EDIBLE) & (not hidden)
-        start, heading = ghost.source, ghost.heading
+
+
+@kernel
+def show_ghost_moves(maze: Record, game: Record) -> None:
+    """The same to the pixel, for the deep features."""
+    scene = game.scene
+    for number in range(4):
+        ghost = game.ghosts[number]
+        start, heading, left = ghost.source, ghost.heading, _left_when_observed(game, ghost)
         if left >= ghost.length and ghost.mode != PEN:
             # It has only just turned, which the real game wouldn't show yet.
             heading, left = ghost.last_heading, left - ghost.length
             start = maze.neighbour[ghost.source, opposite(heading)]
         scene.ghost_start[number], scene.ghost_heading[number] = start, heading
-        scene.ghost_pixels[number] = 0 if hidden else left + 0.5
+        scene.ghost_pixels[number] = min(left + 0.5, ghost.length)
+
+
+@kernel
+def _left_when_observed(game: Record, ghost: Record) -> float:
+    return ghost.left + rules.OBSERVATION_LEAD * _speed(game, ghost)
 
 
 @kernel

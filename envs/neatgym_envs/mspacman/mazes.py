@@ -70,7 +70,7 @@ MAZE = np.dtype(
         ("junction", "u1", (CELLS, 4)),
         ("junction_distance", "u1", (CELLS, 4)),
         ("junction_back", "u1", (CELLS, 4)),
-        # By cell and direction: her legs from there on, soonest first, and the fastest ghost's time to each cell.
+        # By cell and direction: her legs from there, soonest first, and the fastest ghost's times.
         ("route", LEG, (CELLS, 4, ROUTE_CELLS)),
         ("ghost_time", "u1", (CELLS, 4, CELLS)),
         # 0 where a new level has a pill, and FAR elsewhere.

@@ -4,9 +4,16 @@ import numpy as np
 
 from neatgym_envs.compiled import kernel
 from neatgym_envs.mspacman import rules
-from neatgym_envs.mspacman.features import observe
+from neatgym_envs.mspacman.features import DEEP, observe
 from neatgym_envs.mspacman.fruit import choose_fruit, run_fruit
-from neatgym_envs.mspacman.ghosts import frighten, move_ghosts, place_ghosts, run_ghost_timers, show_ghosts
+from neatgym_envs.mspacman.ghosts import (
+    frighten,
+    move_ghosts,
+    place_ghosts,
+    run_ghost_timers,
+    show_ghost_moves,
+    show_ghosts,
+)
 from neatgym_envs.mspacman.mazes import CELLS, FAR, LEFT, MAZE, NOWHERE, STEP_X, STEP_Y, Record
 from neatgym_envs.mspacman.moves import MAX_FRAMES, STAND, WAIT_FRAMES, opposite, way_taken
 from neatgym_envs.mspacman.state import GAME, Stride, draw
@@ -31,8 +38,11 @@ def step(
             game.frames += rules.LEVEL_PAUSE
             _start_level(mazes, game)
     maze, scene = mazes[game.scene.maze], game.scene
-    scene.heading, scene.power_frames = game.heading, rules.edible_frames(int(game.level), int(game.lives))
-    show_ghosts(maze, game)
+    show_ghosts(game)
+    if observation.size == 4 * DEEP:
+        show_ghost_moves(maze, game)
+        scene.heading = game.heading
+        scene.power_frames = rules.edible_frames(int(game.level), int(game.lives))
     observe(maze, scene, observation, mask)
     return _settle_score(game), game.lives == 0 or game.frames >= MAX_FRAMES
 

@@ -68,7 +68,7 @@ def observe_ram(
 @kernel
 def _read_pills(maze: Record, ram: np.ndarray, scene: Record) -> None:
     # The last scene tells this, since she may have touched the pill already.
-    scene.on_pill = scene.pill_gap[scene.cell] == 0
+    scene.on_pill = scene.pill_gap[scene.cell] == maze.pill_gap[scene.cell] == 0
     scene.pill_gap[:] = FAR
     for cell in range(maze.cells):
         column = maze.column[cell]
@@ -85,7 +85,7 @@ def _read_pills(maze: Record, ram: np.ndarray, scene: Record) -> None:
 def _read_ghost(maze: Record, ram: np.ndarray, scene: Record, ghost: int) -> None:
     state, x, y = ram[GHOST_STATE + ghost], ram[GHOST_X + ghost], ram[GHOST_Y + ghost]
     mode, heading = state >> 4 & 7, HEADINGS[state & 3]
-    cell = behind = ahead = NOWHERE
+    cell = behind = ahead = start = NOWHERE
     pixels = 0.0
     if mode == _IN_PEN and state & _LEAVING_PEN:
         cell = ahead = maze.door
@@ -98,9 +98,10 @@ def _read_ghost(maze: Record, ram: np.ndarray, scene: Record, ghost: int) -> Non
         else:
             behind, ahead = maze.neighbour[cell, opposite(heading)], cell
         if behind != NOWHERE and ahead != NOWHERE:
-            pixels = abs(wrapped(float(x) - maze.x[ahead])) + abs(float(y) - maze.y[ahead])
+            start, pixels = behind, abs(wrapped(float(x) - maze.x[ahead])) + abs(float(y) - maze.y[ahead])
             pixels *= maze.ghost_length[behind, heading] / maze.length[behind, heading]
-    scene.ghost_start[ghost], scene.ghost_heading[ghost], scene.ghost_pixels[ghost] = behind, heading, pixels + 0.5
+    scene.ghost_start[ghost], scene.ghost_heading[ghost] = start, heading
+    scene.ghost_pixels[ghost] = pixels + 0.5
     scene.ghost_cell[ghost], scene.ghost_from[ghost], scene.ghost_to[ghost] = cell, behind, ahead
     scene.edible[ghost] = cell != NOWHERE and state & _EDIBLE != 0
 

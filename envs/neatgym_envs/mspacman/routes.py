@@ -41,6 +41,7 @@ def _quickest_ways(maze: np.void, frames: np.ndarray) -> tuple[np.ndarray, np.nd
 def _relax(
     neighbour: np.ndarray, costs: np.ndarray, ticks: np.ndarray, before: np.ndarray, ring: np.ndarray
 ) -> None:
+    """Bellman-Ford from each move, with the cells that have improved waiting in `ring`."""
     for start in range(len(neighbour)):
         for direction in range(4):
             if costs[start, direction] == 0:

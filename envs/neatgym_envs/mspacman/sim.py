@@ -19,7 +19,7 @@ class MsPacmanSim(CompiledEnv):
     """A model of `neatgym/MsPacman-v0`, with the same spaces, reward, `info`, start and end.
 
     Args:
-        features: "ten", or "wide" for seven more.
+        features: "ten", "wide" for seven more, or "deep" for twenty more than that.
         draw_features: whether `render` draws each direction's features over the game.
     """
 

@@ -29,7 +29,7 @@ class MsPacmanFeatures(gymnasium.Wrapper[np.ndarray, Any, Any, Any], gymnasium.u
 
     Args:
         env: ale-py's Ms. Pac-Man, such as `gymnasium.make("ALE/MsPacman-v5")`.
-        features: "ten", or "wide" for seven more.
+        features: "ten", "wide" for seven more, or "deep" for twenty more than that.
         draw_features: whether `render` draws each direction's features over the game.
     """
 

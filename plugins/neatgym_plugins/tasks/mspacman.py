@@ -47,18 +47,36 @@ MSPACMAN_WIDE = dataclasses.replace(
     },
 )
 
-MSPACMAN_MODULES = dataclasses.replace(
+# Games this long and this varied are too few on the emulator to choose between champions.
+_DEEP = {"env": {"features": "deep"}, "minutes": 30, "finalists": 1, "final_share": 0.05}
+
+MSPACMAN_DEEP = dataclasses.replace(
     MSPACMAN,
-    description="MM-NEAT's Ms. Pac-Man: modules that duplicate, with pills and ghosts as two objectives.",
+    description="The same from 37 features, which tell where she gets before any ghost can.",
     defaults={
         **_FEATURES,
         **_WHOLE_GAMES,
-        "generations": 200,
-        "population": 100,
-        "episodes": 4,
-        "validation_episodes": 100,
-        "env": {"features": "wide"},
-        "fitness": {"name": "objectives", "of": ["pill_score", "ghost_score"]},
+        **_DEEP,
+        "population": 128,
+        "episodes": 1,
+        "validation_episodes": 150,
+        "weights": {"name": "cma", "sigma": 0.5, "span": _SPAN},
+        # Otherwise the search settles for staying alive and eating fruit.
+        "fitness": {"name": "reward", "bonus": {"ghost_score": 1}, "bonus_generations": 60},
+    },
+)
+
+MSPACMAN_MODULES = dataclasses.replace(
+    MSPACMAN,
+    description="MM-NEAT's Ms. Pac-Man: modules that duplicate, with the score and ghosts as two objectives.",
+    defaults={
+        **_FEATURES,
+        **_WHOLE_GAMES,
+        **_DEEP,
+        "population": 50,
+        "episodes": 2,
+        "validation_episodes": 50,
+        "fitness": {"name": "objectives", "of": ["return", "ghost_score"]},
         "structure": {"modules": 3, "duplicate_module": 0.1},
     },
 )
