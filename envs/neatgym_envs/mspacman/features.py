@@ -55,7 +55,7 @@ def observe(maze: Record, scene: Record, observation: np.ndarray, mask: np.ndarr
         if cell != NOWHERE:
             row = observation[direction * width : (direction + 1) * width]
             _describe_ghosts(maze, scene, cell, row)
-            row[PILL] = _nearest_pill(maze, scene, cell)
+            row[PILL] = nearest_pill(maze, scene, cell)
             row[POWER_PILL] = maze.power_distance[cell, scene.power_pills]
             if width == WIDE:
                 row[EDIBLE_TIME] = scene.edible_frames / FRAMES_PER_CELL
@@ -96,7 +96,7 @@ def _sorted(a: int, b: int, c: int, d: int) -> tuple[int, int, int, int]:
 
 
 @kernel
-def _nearest_pill(maze: Record, scene: Record, cell: int) -> np.uint8:
+def nearest_pill(maze: Record, scene: Record, cell: int) -> np.uint8:
     nearest = np.uint8(FAR)
     for other in range(CELLS):
         nearest = min(nearest, max(maze.distance[cell, other], scene.pill_gap[other]))

@@ -40,6 +40,11 @@ class MsPacmanSim(CompiledEnv):
         """The state by field name, as a view."""
         return self.state.view(GAME)[0]
 
+    @property
+    def scene(self) -> Record:
+        """What the last observation was computed from, as a view."""
+        return self.game["scene"]
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:

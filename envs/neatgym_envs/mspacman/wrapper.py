@@ -53,6 +53,11 @@ class MsPacmanFeatures(gymnasium.Wrapper[np.ndarray, Any, Any, Any], gymnasium.u
         self._mask = np.zeros(4, np.int8)
         self._paid = 0
 
+    @property
+    def scene(self) -> np.void:
+        """What the last observation was computed from, as a view."""
+        return self._scene[0]
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
