@@ -14,13 +14,14 @@ from neatgym_plugins.mutations.sensors import Sensors
 from neatgym_plugins.search import map_elites
 from neatgym_plugins.search.cma import Cma
 from neatgym_plugins.search.es import Es
+from neatgym_plugins.search.gp import ProgramSearch
 from neatgym_plugins.selection import nsga2
 from neatgym_plugins.selection.frontier import Frontier
 from neatgym_plugins.selection.species import Species
 from neatgym_plugins.selection.species_2002 import Species2002
 from neatgym_plugins.selection.tournament import Tournament
 from neatgym_plugins.selection.truncation import Truncation
-from neatgym_plugins.tasks import mario, maze, mspacman, poles, xor
+from neatgym_plugins.tasks import mario, maze, mspacman, mspacman_gp, poles, xor
 from neatgym_plugins.weights.cppn import Cppn
 from neatgym_plugins.weights.gp import GeneticProgram
 from neatgym_plugins.weights.hebb import Hebb
@@ -38,6 +39,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.search("map-elites", map_elites.MapElites)
     registry.search("cma", Cma)
     registry.search("es", Es)
+    registry.search("gp", ProgramSearch)
 
     registry.mutation("prune", Pruning)
     registry.mutation("duplicate", Duplication)
@@ -78,6 +80,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("mario-slides", mario.MARIO_SLIDES)
     registry.task("maze", maze.MAZE)
     registry.task("mspacman", mspacman.MSPACMAN)
+    registry.task("mspacman-gp", mspacman_gp.MSPACMAN_GP)
     registry.task("mspacman-wide", mspacman.MSPACMAN_WIDE)
     registry.task("mspacman-modules", mspacman.MSPACMAN_MODULES)
     registry.task("mspacman-paper", mspacman.MSPACMAN_PAPER)

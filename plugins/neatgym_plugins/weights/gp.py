@@ -11,6 +11,7 @@ from neatgym_plugins.weights import gp_breeding, gp_trees
 
 _MOST_NODES = 1_000_000_000
 """In the whole population, at a byte each."""
+_LEAVES, _OPERATORS = np.split(np.arange(len(gp_trees.SYMBOLS), dtype=np.uint8), [gp_trees.VARIABLES])
 
 
 class GeneticProgram(neatgym.Weights):
@@ -47,7 +48,9 @@ class GeneticProgram(neatgym.Weights):
 
     def load(self, saved: Mapping[str, Any]) -> None:
         trees = self.state["trees"] = neatgym.saved_array(saved, "trees", np.uint8, None, self.max_size)
-        neatgym.require(gp_trees.all_whole(trees), "it lacks a whole formula for each genome")
+        neatgym.require(
+            gp_trees.all_whole(trees, trees <= gp_trees.DIVIDE), "it lacks a whole formula for each genome"
+        )
 
     def _weights(self, trees: np.ndarray, genomes: neatgym.Genomes, first: int) -> np.ndarray:
         ends = self.setup.layout.link_ends(genomes)
@@ -56,5 +59,12 @@ class GeneticProgram(neatgym.Weights):
     def _rules(self) -> gp_breeding.Rules:
         start_depth = min(self.start_depth, self.max_depth)
         return gp_breeding.Rules(
-            self.crossover, self.aligned, self.mutation, start_depth, self.max_depth, self.max_size
+            self.crossover,
+            self.aligned,
+            self.mutation,
+            start_depth,
+            self.max_depth,
+            self.max_size,
+            _LEAVES,
+            _OPERATORS,
         )

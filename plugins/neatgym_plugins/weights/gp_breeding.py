@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 import neatgym
-from neatgym_plugins.weights.gp_trees import DIVIDE, VARIABLES, arity, subtree_end
+from neatgym_plugins.weights.gp_trees import arity, subtree_end
 
 _ROOT, _SAME_PLACE, _ANY_PLACE = range(3)
 """Where in the donor a graft is taken from."""
@@ -21,6 +21,9 @@ class Rules(NamedTuple):
     start_depth: int
     max_depth: int
     max_size: int
+    leaves: np.ndarray
+    operators: np.ndarray
+    """The codes that new nodes are drawn from. Trees have their dtype."""
 
 
 class _Bench(NamedTuple):
@@ -32,12 +35,12 @@ class _Bench(NamedTuple):
 
 
 def _bench(rules: Rules, rng: np.random.Generator) -> _Bench:
-    draft, sprout = np.zeros((2, rules.max_size), np.uint8)
+    draft, sprout = np.zeros((2, rules.max_size), rules.leaves.dtype)
     return _Bench(neatgym.dice(rng), np.zeros(rules.max_size, np.int64), draft, sprout)
 
 
 def random_trees(count: int, rules: Rules, rng: np.random.Generator) -> np.ndarray:
-    trees = np.zeros((count, rules.max_size), np.uint8)
+    trees = np.zeros((count, rules.max_size), rules.leaves.dtype)
     _grow_all(trees, rules, _bench(rules, rng))
     return trees
 
@@ -45,16 +48,21 @@ def random_trees(count: int, rules: Rules, rng: np.random.Generator) -> np.ndarr
 def offspring(trees: np.ndarray, brood: neatgym.Brood, rules: Rules, rng: np.random.Generator) -> np.ndarray:
     """Each child's tree: its fitter parent's, with a branch from the other parent, a new branch, or both."""
     children, spared = trees[brood.fitter], brood.elites
-    _vary_all(children[spared:], trees[brood.other[spared:]], rules, _bench(rules, rng))
+    vary(children[spared:], trees[brood.other[spared:]], rules, rng)
     if brood.restarts:
         children[-brood.restarts :] = random_trees(brood.restarts, rules, rng)
     return children
 
 
+def vary(children: np.ndarray, donors: np.ndarray, rules: Rules, rng: np.random.Generator) -> None:
+    """Subtree crossover and subtree mutation, in place."""
+    _vary_all(children, donors, rules, _bench(rules, rng))
+
+
 @neatgym.kernel
 def _grow_all(trees: np.ndarray, rules: Rules, bench: _Bench) -> None:
     for index in range(len(trees)):
-        _grow(trees[index], 1 + neatgym.below(bench.chance, rules.start_depth), bench)
+        _grow(trees[index], 1 + neatgym.below(bench.chance, rules.start_depth), rules, bench)
 
 
 @neatgym.kernel
@@ -64,12 +72,12 @@ def _vary_all(children: np.ndarray, donors: np.ndarray, rules: Rules, bench: _Be
             source = _SAME_PLACE if neatgym.uniform(bench.chance) < rules.aligned else _ANY_PLACE
             _graft(children[index], donors[index], source, rules.max_depth, bench)
         if neatgym.uniform(bench.chance) < rules.mutation:
-            _grow(bench.sprout, neatgym.below(bench.chance, rules.start_depth + 1), bench)
+            _grow(bench.sprout, neatgym.below(bench.chance, rules.start_depth + 1), rules, bench)
             _graft(children[index], bench.sprout, _ROOT, rules.max_depth, bench)
 
 
 @neatgym.subkernel
-def _grow(tree: np.ndarray, depth: int, bench: _Bench) -> None:
+def _grow(tree: np.ndarray, depth: int, rules: Rules, bench: _Bench) -> None:
     """A random tree of at most `depth`. The stack holds the depth that is left to each missing branch."""
     bench.depths[0], missing, node = depth, 1, 0
     while missing > 0:
@@ -77,9 +85,9 @@ def _grow(tree: np.ndarray, depth: int, bench: _Bench) -> None:
         left = bench.depths[missing]
         ends_early = node > 0 and neatgym.uniform(bench.chance) < _EARLY_LEAVES
         if left == 0 or ends_early or node + missing + 3 > len(tree):
-            tree[node] = neatgym.below(bench.chance, VARIABLES)
+            tree[node] = rules.leaves[neatgym.below(bench.chance, len(rules.leaves))]
         else:
-            tree[node] = VARIABLES + neatgym.below(bench.chance, DIVIDE + 1 - VARIABLES)
+            tree[node] = rules.operators[neatgym.below(bench.chance, len(rules.operators))]
         for _ in range(arity(tree[node])):
             bench.depths[missing] = left - 1
             missing += 1

@@ -1,9 +1,10 @@
-"""Expression trees as rows of bytes: what the bytes mean, and a tree's value and text.
+"""Expression trees as rows of whole numbers: what they mean, and a tree's value and text.
 
 A row holds one tree in prefix order, so a subtree is a slice. Whatever follows the tree is ignored.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,17 +14,21 @@ SYMBOLS = ("x1", "y1", "x2", "y2", "sin", "cos", "+", "-", "*", "/")
 SIN, COS, ADD, SUBTRACT, MULTIPLY, DIVIDE = range(4, len(SYMBOLS))
 VARIABLES = SIN
 """A code below this is a leaf, and the column of `Layout.link_ends` that it reads."""
+KIND_BITS = 4
+KIND = (1 << KIND_BITS) - 1
+"""These bits of a code give its arity. The search `gp` keeps an index or a constant in those above."""
 LEAST_DIVISOR = 1e-6
 """Dividing by anything nearer to zero gives 1. Positions have single precision, so this is their noise."""
 
 _UNFINISHED = -1
 _LINKS_AT_ONCE = 64
 _SUM, _PRODUCT, _ATOM = range(3)
+_BINDING = {"+": _SUM, "-": _SUM, "*": _PRODUCT, "/": _PRODUCT}
 
 
 @neatgym.subkernel
 def arity(code: int) -> int:
-    return int(code >= SIN) + int(code >= ADD)
+    return int(code & KIND >= SIN) + int(code & KIND >= ADD)
 
 
 @neatgym.subkernel
@@ -37,16 +42,22 @@ def subtree_end(tree: np.ndarray, root: int) -> int:
     return _UNFINISHED
 
 
-@neatgym.kernel
-def all_whole(trees: np.ndarray) -> bool:
-    """Whether every row holds a finished tree of known symbols, which all other kernels take for granted."""
-    whole = True
-    for index in range(len(trees)):
-        end = subtree_end(trees[index], 0)
-        whole &= end != _UNFINISHED
-        for node in range(end):
-            whole &= trees[index, node] <= DIVIDE
-    return whole
+def sizes(trees: np.ndarray) -> np.ndarray:
+    """Each row's count of nodes, or 0 if its tree is unfinished."""
+    kinds = trees & KIND
+    ended = np.cumsum((kinds >= ADD).astype(np.int16) - (kinds < SIN), axis=-1, dtype=np.int16) < 0
+    return (ended.argmax(axis=-1) + 1) * ended.any(axis=-1)
+
+
+def in_use(trees: np.ndarray) -> np.ndarray:
+    """Which places hold a node."""
+    return np.arange(trees.shape[-1]) < sizes(trees)[..., None]
+
+
+def all_whole(trees: np.ndarray, known: np.ndarray) -> bool:
+    """Whether every row holds a finished tree of `known` nodes, which all kernels take for granted."""
+    used = in_use(trees)
+    return bool(used[..., 0].all() and known[used].all())
 
 
 def weigh(trees: np.ndarray, link_starts: np.ndarray, ends: np.ndarray, limit: float) -> np.ndarray:
@@ -96,12 +107,7 @@ def _combine(code: int, left: float, right: float) -> float:
     return 1.0 if abs(right) < LEAST_DIVISOR else left / right
 
 
-@neatgym.kernel
-def _length(tree: np.ndarray) -> int:
-    return subtree_end(tree, 0)
-
-
-def formula(tree: np.ndarray) -> str:
+def formula(tree: np.ndarray, symbol_for: Callable[[int], str] = SYMBOLS.__getitem__) -> str:
     """The tree as a Python expression, with only the brackets that its order of evaluation needs."""
     stack: list[tuple[str, int]] = []
 
@@ -109,12 +115,12 @@ def formula(tree: np.ndarray) -> str:
         text, binding = stack.pop()
         return text if binding >= least_binding else f"({text})"
 
-    for code in reversed(tree[: _length(tree)].tolist()):
-        if code < VARIABLES:
-            stack.append((SYMBOLS[code], _ATOM))
-        elif code < ADD:
-            stack.append((f"{SYMBOLS[code]}({operand(_SUM)})", _ATOM))
+    for code in reversed(tree[: sizes(tree)].tolist()):
+        symbol, operands = symbol_for(code), arity.py_func(code)
+        if operands == 0:
+            stack.append((symbol, _ATOM))
+        elif (binding := _BINDING.get(symbol)) is None:
+            stack.append((f"{symbol}({', '.join(operand(_SUM) for _ in range(operands))})", _ATOM))
         else:
-            binding = _SUM if code < MULTIPLY else _PRODUCT
-            stack.append((f"{operand(binding)} {SYMBOLS[code]} {operand(binding + 1)}", binding))
+            stack.append((f"{operand(binding)} {symbol} {operand(binding + 1)}", binding))
     return operand(_SUM)
