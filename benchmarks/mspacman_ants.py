@@ -5,14 +5,14 @@ import time
 import cmaes
 import numpy as np
 import rows
-from mspacman_games import MODEL, env_for, score
+from mspacman_games import MODEL, REAL, env_for, score
 
 from neatgym_envs.mspacman import AntPlayer, Instincts
 
 GUESS = Instincts(5, 2, 1.1, 10, 30, 30, 1.3, 10, 15, 0.01, 0.02, 0.5)
 SPREAD = Instincts(0.4, 0.5, 0.15, 0.4, 0.6, 0.6, 0.3, 0.5, 0.5, 0.8, 0.8, 0.8)
 """Of each one's logarithm, at the start."""
-GENERATIONS, POPULATION, GAMES = 18, 24, 4
+GENERATIONS, POPULATION, GAMES = 9, 24, 4
 FIRST_TUNING_SEED, TEST_SEEDS = 10**6, range(100)
 
 
@@ -54,7 +54,7 @@ class _TimedAnts(AntPlayer):
 
 def decision() -> None:
     """Processor time over one real game, but for the first decision, which loads the compiled code."""
-    player = _TimedAnts(env_for("neatgym/MsPacman-v0"), seed=0)
+    player = _TimedAnts(env_for(REAL), seed=0)
     score(player, 0)
     micros = 1e6 * np.array(player.seconds[1:])
     print(f"{len(micros):,} decisions: mean {micros.mean():.0f} µs, slowest {micros.max():.0f} µs")

@@ -52,27 +52,27 @@ _DICE = 1 << 16
 class Instincts(NamedTuple):
     """The colony's numbers, from `benchmarks/mspacman_ants.py`. A worth is in pills."""
 
-    alarm: float = 5.0
+    alarm: float = 6.26
     """The explorers decide when a ghost could catch her this soon."""
-    margin: float = 2.0
+    margin: float = 1.58
     """An ant is safe with this lead over the ghosts, and ever less so below it."""
-    ghost_delay: float = 1.1
+    ghost_delay: float = 0.857
     """Ghosts are expected to take so many times as long as their shortest way does."""
-    horizon: float = 10.0
+    horizon: float = 11.8
     """A prize that is so far off counts for 1/e of its worth."""
-    ghost_worth: float = 30.0
-    fruit_worth: float = 30.0
-    chase: float = 1.3
+    ghost_worth: float = 49.1
+    fruit_worth: float = 52.6
+    chase: float = 1.48
     """An edible ghost is a prize if its time lasts for so many times its distance."""
-    ambush: float = 10.0
+    ambush: float = 18.3
     """What a power pill gains in worth for each ghost beside it."""
-    thrift: float = 15.0
+    thrift: float = 5.45
     """What a power pill is worth if it is left for later."""
-    greed: float = 0.01
+    greed: float = 0.0212
     """What a pill counts for an explorer, to whom a wholly safe walk counts 1."""
-    steadiness: float = 0.05
+    steadiness: float = 0.0575
     """Turning back needs a trail that is stronger by this share."""
-    evaporation: float = 0.5
+    evaporation: float = 0.556
     """A trail weakens by this exponent at each decision."""
 
 

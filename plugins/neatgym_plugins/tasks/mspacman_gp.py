@@ -21,7 +21,9 @@ MSPACMAN_GP = dataclasses.replace(
         "env": {"features": "wide"},
         "search": {"name": "gp", "max_size": 60, "names": _FEATURES},
         "population": 300,
-        "episodes": 8,
-        "validation_episodes": 200,
+        "episodes": 4,
+        "validation_episodes": 100,
+        # Short games at first are cheap, and only hunting ghosts scores well in them.
+        "fitness": {"name": "guided", "first_steps": 400, "growth": 20_000_000},
     },
 )
