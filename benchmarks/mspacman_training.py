@@ -7,34 +7,22 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
-import gymnasium
 import numpy as np
 import peer
 import rows
+from mspacman_games import MODEL, REAL, score
 
 import neatgym
 from neatgym.rollouts.backends import cores
-from neatgym_envs.mspacman import NearestPillPlayer, Player, RandomPlayer, RulePlayer
+from neatgym_envs.mspacman import Player
 
-REAL, MODEL = "neatgym/MsPacman-v0", "neatgym/MsPacmanSim-v0"
 SEEDS = range(9000, 9003)
 GAMES = range(100)
 PEER_SECONDS = 600
-_make = functools.cache(gymnasium.make)
-
-
-def _score(player: Any, seed: int, env_id: str = REAL) -> float:
-    env = _make(env_id)
-    player.reset()
-    (observation, info), ended = env.reset(seed=seed), False
-    while not ended:
-        observation, _, terminated, truncated, info = env.step(player.act(observation, info))
-        ended = terminated or truncated
-    return info["score"]
 
 
 def _mean_score(player: Any, seeds: range, env_id: str) -> float:
-    return statistics.mean(_score(player, seed, env_id) for seed in seeds)
+    return statistics.mean(score(player, seed, env_id) for seed in seeds)
 
 
 def _shown(scores: list[float]) -> str:
@@ -87,17 +75,6 @@ def paper() -> None:
     _runs("mspacman-paper")
 
 
-def baselines() -> None:
-    with ProcessPoolExecutor(cores()) as pool:
-        for name, players in {
-            "random, with reversing": [RandomPlayer(seed=seed) for seed in GAMES],
-            "random, without": [RandomPlayer(reverse=False, seed=seed) for seed in GAMES],
-            "nearest pill": [NearestPillPlayer()] * len(GAMES),
-            "the written rule": [RulePlayer()] * len(GAMES),
-        }.items():
-            print(f"{name}: {_shown(list(pool.map(_score, players, GAMES)))}", flush=True)
-
-
 class PeerPlayer(Player):
     """One network scores each row, with the inputs that ours gets."""
 
@@ -129,15 +106,15 @@ def _peer_run(env_id: str, games: int, finalists: int, final_games: int) -> None
         def evaluate(genomes: list[tuple[int, Any]], config: Any) -> None:
             players = [PeerPlayer(neat.nn.FeedForwardNetwork.create(genome, config)) for _, genome in genomes]
             scores = means(players, 10**6 + games * len(champions), games)
-            for (_, genome), score in zip(genomes, scores, strict=True):
-                genome.fitness = score
+            for (_, genome), mean in zip(genomes, scores, strict=True):
+                genome.fitness = mean
             champions.append(players[int(np.argmax(scores))])
 
         while time.monotonic() - began < PEER_SECONDS:
             population.run(evaluate, 1)
         seconds, last = time.monotonic() - began, champions[-finalists:]
         best = last[int(np.argmax(means(last, 1000, final_games)))]
-        scores = list(pool.map(_score, [best] * len(GAMES), GAMES))
+        scores = list(pool.map(score, [best] * len(GAMES), GAMES))
     work = f"{cores()} cores, {len(champions)} generations in {seconds:.0f} s"
     print(f"neat-python on {env_id}, {work}: {_shown(scores)}", flush=True)
 
@@ -191,7 +168,6 @@ def fidelity() -> None:
 if __name__ == "__main__":
     rows.main(
         __doc__,
-        baselines,
         one_minute,
         ten_minutes,
         wide,

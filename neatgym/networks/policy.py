@@ -36,7 +36,7 @@ class Policy(Displayable):
     interface: Interface
     plasticity: Plasticity | None = None
     formula: str | None = None
-    """The formula that gave the weights, if the weights strategy has one."""
+    """The formula that gave the weights, or the program that the network computes, if there is one."""
     origin: Origin = field(default_factory=Origin)
 
     def act(self, observation: Any, info: Mapping[str, Any] | None = None) -> Any:

@@ -33,7 +33,7 @@ class ProgramSearch(neatgym.Search):
     start_depth: Annotated[int, Field(ge=1, le=100)] = 4
     max_size: Annotated[int, Field(ge=3, le=10_000)] = 60
     """For each output's tree."""
-    names: list[Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]] = []
+    names: list[Annotated[str, Field(pattern=r"^[^\W\d]\w*$")]] = Field([])
     """What the printed program calls the first so many inputs."""
 
     _selection: neatgym.Selection = PrivateAttr()
@@ -65,7 +65,7 @@ class ProgramSearch(neatgym.Search):
     def start(self, parts: neatgym.Parts, ancestor: neatgym.Genomes | None, rng: np.random.Generator) -> None:
         if ancestor is not None:
             raise neatgym.NeatgymError(
-                "the search 'gp' can't start from a policy, which holds a network and no trees: resume its run"
+                "the search 'gp' can't start from a policy, which holds no trees: resume its run"
             )
         assert parts.selection is not None
         self._selection = parts.selection
