@@ -59,18 +59,17 @@ def test_who_decides_and_which_way(scene, way, caste):
     assert send_ants(maze_tables()[0], env.unwrapped.scene, colony, Instincts(), 8, 492) == caste
 
 
-def test_pheromone_draws_later_ants_to_the_best_walk():
-    """With one ant a direction, a colony whose trails last finds better walks than one whose trails don't."""
-    scene, hauls = corridor([]).unwrapped.scene, []
-    scene["pill_gap"][CELL[10, :5]] = scene["pill_gap"][CELL[8:10, 2]] = 0
-    for evaporation in (0.01, 100.0):
-        colony, instincts = np.zeros(1, COLONY)[0], Instincts(evaporation=evaporation)
-        trails = []
-        for _ in range(1000):
-            send_ants(maze_tables()[0], scene, colony, instincts, 1, 492)
-            trails.append(colony["pheromone"][COLLECTORS, scene["cell"], LEFT] - instincts.thrift)
-        hauls.append(np.mean(trails))
-    assert hauls[0] > 1.1 * hauls[1] > 0
+def test_ants_find_better_walks_where_trails_last():
+    """Two colonies with one ant a direction watch the same game."""
+    env, player, kinds = gymnasium.make(MODEL), RulePlayer(), (Instincts(), Instincts(evaporation=100.0))
+    (observation, info), colonies, trails = env.reset(seed=0), np.zeros(2, COLONY), np.zeros(2)
+    for _ in range(1200):
+        scene = env.unwrapped.scene
+        for index, (colony, instincts) in enumerate(zip(colonies, kinds, strict=True)):
+            send_ants(maze_tables()[scene["maze"]], scene, colony, instincts, 1, 492)
+            trails[index] += colony["pheromone"][COLLECTORS, scene["cell"]].max()
+        observation, *_, info = env.step(player.act(observation, info))
+    assert trails[0] > 1.04 * trails[1] > 0
 
 
 def test_the_seed_fixes_its_moves_and_it_leaves_the_game_alone():

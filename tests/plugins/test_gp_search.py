@@ -19,7 +19,7 @@ BRIEF = {"search": "gp", "seed": 0, "population": 20, "workers": 1, "test_episod
 
 
 def programs(evolution):
-    candidates = evolution._coming()
+    candidates = evolution._coming()[0]
     return [candidates.formula(index) for index in range(candidates.genomes.size)]
 
 

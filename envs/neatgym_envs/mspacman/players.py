@@ -100,6 +100,7 @@ class AntPlayer(Player):
 
     def reset(self) -> None:
         self._colony["pheromone"] = 0
+        self._trails = np.zeros(4)
         self._back: int | None = None
 
     def act(self, observation: np.ndarray, info: Mapping[str, Any]) -> int:
@@ -107,13 +108,13 @@ class AntPlayer(Player):
         maze = maze_tables()[scene["maze"]]
         power_frames = rules.edible_frames(int(info["level"]), int(info["lives"]))
         caste = send_ants(maze, scene, self._colony, self._instincts, self._ants, power_frames)
-        self._trails = self._colony["pheromone"][caste, scene["cell"]].copy()
+        self._trails[:] = self._colony["pheromone"][caste, scene["cell"]]
+        if self._back is not None:
+            self._trails[self._back] /= 1 + self._instincts.steadiness
         action = super().act(observation, info)
         self._back = DOWN - action
         return action
 
     def scores(self, observation: np.ndarray) -> np.ndarray:
         """The trails that the ants of this decision laid."""
-        if self._back is not None:
-            self._trails[self._back] /= 1 + self._instincts.steadiness
         return self._trails
