@@ -46,7 +46,7 @@ class Policy(Displayable):
     plasticity: Plasticity | None = None
     """The rule by which its weights change as it acts, if they do."""
     formula: str | None = None
-    """The formula that gave the weights, if the weights strategy has one."""
+    """The formula that gave the weights, or the program that the network computes, if there is one."""
     origin: Origin = field(default_factory=Origin)
     """The task, the environment's id and the keywords that it was trained with."""
 
