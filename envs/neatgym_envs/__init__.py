@@ -16,3 +16,4 @@ register("neatgym/Maze-v0", entry_point="neatgym_envs.maze:Maze", max_episode_st
 register("neatgym/MsPacman-v0", entry_point="neatgym_envs.mspacman:make_mspacman")
 register("neatgym/MsPacmanSim-v0", entry_point="neatgym_envs.mspacman.sim:MsPacmanSim")
 register("neatgym/Mario-v0", entry_point="neatgym_envs.mario:make_mario")
+register("neatgym/MarioSim-v0", entry_point="neatgym_envs.mario_sim:MarioSim")

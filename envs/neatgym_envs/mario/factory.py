@@ -1,34 +1,40 @@
 """The entry point of `neatgym/Mario-v0`."""
 
-from numbers import Integral
+import functools
+from collections.abc import Sequence
 from typing import Any
 
 from gymnasium.error import DependencyNotInstalled
 
-from neatgym_envs.mario.game import FRAMES_PER_SECOND
-from neatgym_envs.mario.wrapper import DEFAULT_FRAME_SKIP, MarioTiles
-
-_METADATA: dict[str, Any] = {
-    "render_modes": ["rgb_array"],
-    "render_fps": FRAMES_PER_SECOND / DEFAULT_FRAME_SKIP,
-}
+from neatgym_envs.mario.keywords import METADATA, named_stages
+from neatgym_envs.mario.tour import MarioTour
+from neatgym_envs.mario.wrapper import MarioTiles
 
 
-def make_mario(world: int = 1, stage: int = 1, render_mode: str | None = None, **keywords: Any) -> MarioTiles:
-    """Make one stage of the game. The other keywords are those of `MarioTiles`."""
-    for name, value, last in (("world", world, 8), ("stage", stage, 4)):
-        if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= value <= last:
-            raise ValueError(f"{name} must be a whole number from 1 to {last}, not {value!r}")
-    if render_mode not in (None, *_METADATA["render_modes"]):
+def make_mario(
+    world: int | None = None,
+    stage: int | None = None,
+    render_mode: str | None = None,
+    stages: Sequence[str] | None = None,
+    **keywords: Any,
+) -> MarioTiles | MarioTour:
+    """Make one stage of the game, by default 1-1, or several. The other keywords are those of `MarioTiles`."""
+    named = named_stages(world, stage, stages) or [(1, 1)]
+    if render_mode not in (None, *METADATA["render_modes"]):
         raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
+    make = functools.partial(_make_stage, render_mode=render_mode, **keywords)
+    return make(*named[0]) if len(named) == 1 else MarioTour(named, make)
+
+
+def _make_stage(world: int, stage: int, render_mode: str | None, **keywords: Any) -> MarioTiles:
     try:
         from neatgym_envs.mario.stock import StockMario
     except ImportError as error:
         raise DependencyNotInstalled(
             "Mario needs neatgym's extra 'mario'. In a clone of neatgym, run: pip install \".[mario]\""
         ) from error
-    return MarioTiles(StockMario(target=(int(world), int(stage)), render_mode=render_mode), **keywords)
+    return MarioTiles(StockMario(target=(world, stage), render_mode=render_mode), **keywords)
 
 
 # gymnasium.make reads this to learn that it has to add the "human" mode itself.
-make_mario.metadata = _METADATA  # type: ignore[attr-defined]
+make_mario.metadata = METADATA  # type: ignore[attr-defined]

@@ -1,22 +1,21 @@
 """The Gymnasium wrapper that turns the stock game into tiles, eight buttons and one life on one stage."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 from gymnasium.error import ResetNeeded
-from gymnasium.spaces import Box, MultiBinary
+from gymnasium.spaces import MultiBinary
 from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import ArrayLike
 
-from neatgym_envs.mario import game, pad, sensors
+from neatgym_envs.mario import game, keywords, objects, pad, sensors
 from neatgym_envs.mario.console import Console, ConsoleState
+from neatgym_envs.mario.keywords import DEFAULT_FRAME_SKIP, DEFAULT_PATIENCE
+from neatgym_envs.mario.senses import space_of
 from neatgym_envs.mario.tally import Tally
 from neatgym_envs.wrapping import refuse_bypassed_wrappers
-
-DEFAULT_FRAME_SKIP = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +30,13 @@ class MarioSnapshot:
     tally: Tally
     buttons: int
     running: bool
+    velocities: sensors.Velocities
 
 
 class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], RecordConstructorArgs):
     """Tile sensors for gym-super-mario-bros.
 
-    Observation: 13 × 13 tiles with Mario at [6, 6]; solid is 1, empty 0 and an enemy −1.
+    Observation: 13 × 13 tiles with Mario at [6, 6]; solid is 1, empty 0 and an enemy −1. See `senses`.
     Action: the buttons A, B, Select, Start, up, down, left and right. Select and Start do nothing.
     Reward: the pixels of new ground covered to the right.
     Start: always the same, whatever the seed.
@@ -52,6 +52,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
             new press for each jump and stroke.
         patience: Seconds of game time that Mario may go without progress, or None for no limit.
         overlay: Render the sensors, the network and the buttons beside the game.
+        senses: "tiles", "gauges" for rows of exact measures instead, or "both".
     """
 
     def __init__(
@@ -59,21 +60,25 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         env: gymnasium.Env,
         frame_skip: int = DEFAULT_FRAME_SKIP,
         rejump: bool = True,
-        patience: float | None = 4.0,
+        patience: float | None = DEFAULT_PATIENCE,
         overlay: bool = False,
+        senses: str = "tiles",
     ) -> None:
-        _check_arguments(env, frame_skip, patience, rejump=rejump, overlay=overlay)
+        if getattr(env.unwrapped, "_game", None) != "smb1":
+            raise TypeError(f"MarioTiles wraps gym-super-mario-bros's first Super Mario Bros., not {env}")
+        keywords.check_rules(frame_skip, patience, rejump=rejump, overlay=overlay)
         RecordConstructorArgs.__init__(
-            self, frame_skip=frame_skip, rejump=rejump, patience=patience, overlay=overlay
+            self, frame_skip=frame_skip, rejump=rejump, patience=patience, overlay=overlay, senses=senses
         )
         gymnasium.Wrapper.__init__(self, env)
         refuse_bypassed_wrappers(self)
-        self.observation_space = Box(sensors.ENEMY, sensors.SOLID, (sensors.SIZE, sensors.SIZE), np.float32)
+        self.observation_space = space = space_of(senses)
+        self._rows = space.shape[0]
         self.action_space = MultiBinary(len(pad.BUTTONS))
         self.metadata = {**env.metadata, "render_fps": game.FRAMES_PER_SECOND / frame_skip}
         self._frame_skip = int(frame_skip)
         self._rejump = rejump
-        self._patience_frames = np.inf if patience is None else patience * game.FRAMES_PER_SECOND
+        self._patience_frames = keywords.patience_frames(patience)
         self._overlay = overlay
         self._links = np.empty((0, 5))
         self._console = Console(env.unwrapped)
@@ -86,7 +91,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         _, info = self.env.reset(seed=seed, options=options)
         self._console.finish_reset()
         self._begin_episode()
-        return sensors.sense(self._console.ram), info | self._terms()
+        return self._sense(), info | self._terms()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -94,7 +99,9 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         ram, tally = self._console.ram, self._tally
         distance_before = tally.distance
         self._buttons = pad.pad_byte(action)
+        places = objects.places(ram)
         self._hold(self._buttons)
+        self._velocities = objects.velocities(places, objects.places(ram), self._frame_skip)
         warped = game.world_and_stage(ram) != self._stage
         if not warped and game.is_travelling(ram):
             self._console.skip_journey()
@@ -109,7 +116,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
 
         info = self._console.stock_info()
         info.update(self._terms(), flag_get=won, clear=won, death=died, is_dying=died)
-        return sensors.sense(ram), float(tally.distance - distance_before), terminated, truncated, info
+        return self._sense(), float(tally.distance - distance_before), terminated, truncated, info
 
     def render(self) -> Any:
         screen: Any = self.env.render()
@@ -119,13 +126,13 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
             return screen.copy()
         from neatgym_envs.mario.overlay import draw_overlay  # only pictures need Pillow
 
-        return draw_overlay(screen, sensors.sense(self._console.ram), self._buttons, self._links)
+        return draw_overlay(screen, self._sense(), self._buttons, self._links)
 
     def show_network(self, links: ArrayLike) -> None:
         """Have the overlay draw these links: rows of x0, y0, x1, y1 and weight.
 
-        Cell [row, column] lies at x = linspace(-1, 1, 13)[column], y = linspace(-1, 0, 13)[row], and button i
-        at x = linspace(-1, 1, 8)[i], y = 1.
+        Cell [row, column] lies at x = linspace(-1, 1, 13)[column], y = linspace(-1, 0, rows)[row], and
+        button i at x = linspace(-1, 1, 8)[i], y = 1.
         """
         rows = np.array(links, dtype=float)
         if rows.size and (rows.shape[1:] != (5,) or not np.isfinite(rows).all()):
@@ -135,7 +142,12 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
     def snapshot(self) -> MarioSnapshot:
         """Save this moment for `restore`."""
         return MarioSnapshot(
-            self._stage, self._console.save(), self._tally.copy(), self._buttons, self._running
+            self._stage,
+            self._console.save(),
+            self._tally.copy(),
+            self._buttons,
+            self._running,
+            self._velocities,
         )
 
     def restore(self, snapshot: MarioSnapshot) -> None:
@@ -148,6 +160,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         self._tally = snapshot.tally.copy()
         self._buttons = snapshot.buttons
         self._running = snapshot.running
+        self._velocities = snapshot.velocities
 
     def canonical_action(self, action: ArrayLike) -> int:
         """A number below 256 that is equal for actions with the same effect in every state."""
@@ -158,6 +171,10 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         self._tally = Tally.start(self._console.ram)
         self._buttons = 0
         self._running = True
+        self._velocities: sensors.Velocities = {}
+
+    def _sense(self) -> np.ndarray:
+        return sensors.sense(self._console.ram, self._rows, self._velocities)
 
     def _hold(self, buttons: int) -> None:
         ram, play_frame = self._console.ram, self._console.play_frame
@@ -174,15 +191,3 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
             "enemies": tally.enemies,
             "goal_height": game.goal_height(self._console.ram),
         }
-
-
-def _check_arguments(env: gymnasium.Env, frame_skip: int, patience: float | None, **switches: bool) -> None:
-    if getattr(env.unwrapped, "_game", None) != "smb1":
-        raise TypeError(f"MarioTiles wraps gym-super-mario-bros's first Super Mario Bros., not {env}")
-    if not isinstance(frame_skip, Integral) or frame_skip < 1:
-        raise ValueError(f"frame_skip must be a whole number of at least 1, not {frame_skip!r}")
-    if patience is not None and not (isinstance(patience, Real) and patience > 0):
-        raise ValueError(f"patience must be a positive number of seconds or None, not {patience!r}")
-    for name, value in switches.items():
-        if value not in (True, False):
-            raise ValueError(f"{name} must be True or False, not {value!r}")
