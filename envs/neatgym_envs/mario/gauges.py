@@ -6,6 +6,7 @@ Each gauge lies between -1 and 1, and tells only what the screen shows. Mario lo
 import numpy as np
 
 from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.mario import arcs
 from neatgym_envs.mario.scene import (
     DANGER_UNLESS_COVERED,
     GROUND,
@@ -23,12 +24,15 @@ from neatgym_envs.mario.scene import (
     seen_column,
 )
 
-COUNT = 52
+COUNT = 65
 SPEED_X, SPEED_Y, STANDING, HOLDS_A, PLACE_IN_TILE, ALTITUDE, DROP, CEILING = range(8)
 WALL, WALL_HEIGHT, EDGE, EDGE_DEPTH, NEXT_EDGE, PIT, FAR_SIDE, FAR_SIDE_HEIGHT = range(8, 16)
 PITS, _PIT_SAMPLES = 16, 10
 ENEMIES, _GAUGES_AN_ENEMY = 26, 5
 FIELD, _FIELD_COLUMNS, _FIELD_ROWS = 36, 4, 4
+ARCS, ADVANCES = 52, 62
+_ARCS = ((0, True), (2, True), (99, True), (0, False), (99, False))
+"""For each, the strides that A is held for, and whether he goes on or brakes."""
 
 _SIGHT = 128
 """Pixels at which a nearness has fallen to 0."""
@@ -46,9 +50,15 @@ def fill(scene: Record, gauges: np.ndarray) -> None:
     gauges[STANDING], gauges[HOLDS_A] = scene.standing, scene.holds_a
     gauges[PLACE_IN_TILE] = ((scene.x + 8) & (TILE - 1)) / 8 - 1
     gauges[ALTITUDE] = _limited((176 - scene.y) / _SIGHT)
-    _find_footholds(scene)
+    _look(scene)
     _gauge_terrain(scene, gauges)
     _gauge_enemies(scene, gauges)
+    for index in range(len(_ARCS)):
+        strides_of_a, forwards = _ARCS[index]
+        arc = arcs.follow(scene, strides_of_a, forwards)
+        gauges[ARCS + 2 * index], gauges[ARCS + 2 * index + 1] = arc.pit, arc.enemy
+        if forwards:
+            gauges[ADVANCES + index] = _limited(arc.advance / (2 * _SIGHT))
 
 
 @inlined
@@ -62,14 +72,20 @@ def _nearness(pixels: float) -> float:
 
 
 @inlined
-def _find_footholds(scene: Record) -> None:
-    first = scene.screen_left >> 4
+def _look(scene: Record) -> None:
+    first, last = scene.screen_left >> 4, (scene.screen_left + SCREEN_WIDTH - 1) >> 4
     for place in range(SCREEN_COLUMNS):
-        scene.footholds[place] = seen_column(scene, first + place)
+        scene.footholds[place] = seen_column(scene, min(first + place, last))
+    scene.enemy_count = 0
     for index in range(scene.mark_count):
         mark = scene.marks[index]
-        if mark.role == GROUND and is_on_screen(scene, mark):
+        if not is_on_screen(scene, mark):
+            continue
+        if mark.role == GROUND:
             scene.footholds[(mark.x >> 4) - first] |= bit_at(mark.y)
+        elif not (mark.role == DANGER_UNLESS_COVERED and is_solid(scene, mark.x, mark.y)):
+            scene.enemies[scene.enemy_count] = index
+            scene.enemy_count += 1
 
 
 @inlined
@@ -125,12 +141,9 @@ def _gauge_terrain(scene: Record, gauges: np.ndarray) -> None:
 @inlined
 def _gauge_enemies(scene: Record, gauges: np.ndarray) -> None:
     nearest, second, least, next_least = -1, -1, np.inf, np.inf
-    for index in range(scene.mark_count):
+    for place in range(scene.enemy_count):
+        index = np.int64(scene.enemies[place])
         mark = scene.marks[index]
-        if mark.role == GROUND or not is_on_screen(scene, mark):
-            continue
-        if mark.role == DANGER_UNLESS_COVERED and is_solid(scene, mark.x, mark.y):
-            continue
         right, down = mark.x - scene.x - 8, mark.y - scene.y - 24
         _spread(
             gauges,

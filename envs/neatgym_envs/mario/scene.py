@@ -21,6 +21,8 @@ which is harmless inside its pipe."""
 # A point of something that moves, with its pixels a frame. A thing has one for each tile of its size.
 MARK = np.dtype([("role", "i4"), ("x", "i4"), ("y", "i4"), ("speed_x", "f4"), ("speed_y", "f4")])
 
+_MOST_MARKS = 5 * 12 + 9  # five long fire bars and nine hammers
+
 SCENE = np.dtype(
     [
         ("screen_left", "i8"),
@@ -32,9 +34,12 @@ SCENE = np.dtype(
         ("standing", "?"),
         ("holds_a", "?"),
         ("mark_count", "i8"),
-        ("marks", MARK, 72),  # five long fire bars and nine hammers
+        ("marks", MARK, _MOST_MARKS),
         ("solid", "u2", COLUMNS),  # a bit for each row
-        ("footholds", "u2", SCREEN_COLUMNS),  # room for the gauges to work in
+        # The gauges work these out: the tiles and lifts in sight, and which marks are enemies in sight.
+        ("footholds", "u2", SCREEN_COLUMNS),
+        ("enemy_count", "i8"),
+        ("enemies", "u1", _MOST_MARKS),
     ],
     align=True,
 )
