@@ -10,7 +10,7 @@ import time
 import gymnasium
 
 from neatgym_envs.mario import BlindPlayer
-from neatgym_envs.mario.wrapper import DEFAULT_FRAME_SKIP
+from neatgym_envs.mario.keywords import DEFAULT_FRAME_SKIP
 
 STAGES = [(1, 1), (2, 2), (5, 4)]
 

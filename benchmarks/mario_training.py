@@ -6,11 +6,12 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
 import rows
+from mario_general import last_info
 
 import neatgym
 from neatgym.rollouts.backends import cores
@@ -39,6 +40,16 @@ class Counter:
         self.played, self.emulated = tree.steps_played, tree.steps_emulated
 
 
+class PeerPlayer(NamedTuple):
+    network: Any
+
+    def reset(self) -> None:
+        """A feed-forward network has no memory to clear."""
+
+    def act(self, observation: np.ndarray, info: dict[str, Any]) -> np.ndarray:
+        return np.array(self.network.activate(observation.ravel().tolist())) > 0
+
+
 def train(world: int, stage: int, task: str = "mario", **settings: Any) -> neatgym.Result:
     defaults = {"seed": SEEDS[0], "minutes": MINUTES, "workers": CORES, "test_episodes": 0}
     return neatgym.train(task, env={"world": world, "stage": stage}, **defaults | settings)
@@ -48,19 +59,9 @@ def make(world: int, stage: int) -> gymnasium.Env:
     return gymnasium.make("neatgym/Mario-v0", world=world, stage=stage)
 
 
-def last_info(env: gymnasium.Env, act: Any) -> dict[str, Any]:
-    observation, info = env.reset()
-    over = False
-    while not over:
-        observation, _, terminated, truncated, info = env.step(act(observation, info))
-        over = terminated or truncated
-    return info
-
-
 def reach(world: int, stage: int, player: Any) -> int:
-    player.reset()
     with make(world, stage) as env:
-        return last_info(env, player.act)["distance"]
+        return last_info(env, player)["distance"]
 
 
 def verdict(result: neatgym.Result) -> str:
@@ -111,7 +112,7 @@ def run_peer(world: int, stage: int, seed: int, limit: float) -> tuple[bool, flo
         if over():
             return
         network, env = neat.nn.FeedForwardNetwork.create(genome, population.config), envs.get()
-        info = last_info(env, lambda seen, _: np.array(network.activate(seen.ravel().tolist())) > 0)
+        info = last_info(env, PeerPlayer(network))
         envs.put(env)
         genome.fitness = info["distance"]
         distances.append(info["distance"])

@@ -12,7 +12,7 @@ import neatgym
 from neatgym.testing import check_selection
 from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.selection.frontier import Frontier
-from neatgym_plugins.tasks.mario import MARIO
+from neatgym_plugins.tasks.mario import MARIO, MARIO_GENERAL
 
 needs_emulator = pytest.mark.skipif(not importlib.util.find_spec("nes_py"), reason="needs the extra mario")
 
@@ -72,6 +72,19 @@ def test_the_tree_plays_mario_as_the_plain_route_does(task, population, generati
     assert (tree.route, plain.route) == ("tree", "plain")
     assert tree.history == plain.history
     assert tree.steps == plain.steps > 0
+
+
+def test_the_general_player_meets_nothing_of_worlds_5_to_8():
+    assert {stage[0] for stage in MARIO_GENERAL.defaults["env"]["stages"]} == set("1234")
+
+
+@needs_emulator
+def test_the_general_player_is_found_in_the_model_and_plays_any_real_stage():
+    brief = {"generations": 2, "population": 16, "episodes": 2, "validation_episodes": 2, "max_steps": 30}
+    brief |= {"env": {"stages": ["1-1"]}, "final_episodes": 1, "test_episodes": 1, "workers": 1}
+    result = neatgym.train("mario-general", seed=0, **brief)
+    assert result.route == "fused" and result.policy.origin.env_id == "neatgym/Mario-v0"
+    assert neatgym.evaluate(result.policy, episodes=1, env={"world": 1, "stage": 4}, workers=1)[0] >= 0
 
 
 def test_frontier_conforms():

@@ -75,6 +75,7 @@ def neatgym_register(registry: neatgym.Registry) -> None:
     registry.task("double-pole-no-velocity", poles.DOUBLE_POLE_NO_VELOCITY)
     registry.task("double-pole-ctrnn", poles.DOUBLE_POLE_CTRNN)
     registry.task("mario", mario.MARIO)
+    registry.task("mario-general", mario.MARIO_GENERAL)
     registry.task("mario-slides", mario.MARIO_SLIDES)
     registry.task("maze", maze.MAZE)
     registry.task("mspacman", mspacman.MSPACMAN)

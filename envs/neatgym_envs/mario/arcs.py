@@ -1,4 +1,4 @@
-"""A rough eye for where Mario's motion leads: arcs over the footholds in sight, among enemies that keep course.
+"""A rough eye for where Mario's motion leads: arcs over what he sees, among enemies that keep course.
 
 An arc advances in strides of four frames, and is some pixels off by its end.
 """
@@ -41,7 +41,10 @@ def follow(scene: Record, strides_of_a: int, forwards: bool) -> Arc:
     while stride < end:
         stride += 1
         limit, push = (_RUN, 0.44) if standing or speed_x > _WALK else (_WALK, 0.25)
-        before, speed_x = speed_x, min(speed_x + push, limit) if forwards else max(speed_x - 0.4, min(speed_x, 0))
+        before, speed_x = (
+            speed_x,
+            min(speed_x + push, limit) if forwards else max(speed_x - 0.4, min(speed_x, 0)),
+        )
         ahead = x + _FRAMES * (before + speed_x) / 2
         if _is_foothold(scene, ahead + 5, feet - 8):
             speed_x = 0.0

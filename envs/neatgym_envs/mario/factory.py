@@ -18,7 +18,7 @@ def make_mario(
     stages: Sequence[str] | None = None,
     **keywords: Any,
 ) -> MarioTiles | MarioTour:
-    """Make one stage of the game, by default 1-1, or several. The other keywords are those of `MarioTiles`."""
+    """Make one stage, by default 1-1, or several. The other keywords are those of `MarioTiles`."""
     named = named_stages(world, stage, stages) or [(1, 1)]
     if render_mode not in (None, *METADATA["render_modes"]):
         raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")

@@ -128,7 +128,7 @@ def _ride(game: Record, lift: Record) -> None:
 
 @inlined
 def _bounce(mario: Record, spring: Record) -> None:
-    """A spring stands in two solid tiles. It holds Mario for a moment, and throws him higher if he holds A."""
+    """A spring fills two solid tiles. It holds Mario for a moment, and throws him higher if he holds A."""
     x, y = (mario.x >> 4) - int(spring.x), (mario.y >> 8) - int(spring.y)
     if not spring.airborne:
         spring.airborne, spring.timer = mario.footing == STANDING and y == -32 and -12 <= x <= 12, 0
@@ -138,4 +138,4 @@ def _bounce(mario: Record, spring: Record) -> None:
         land(mario, int(spring.y) - 32)
         if spring.timer >= _SPRING_FRAMES:
             mario.footing, mario.gravity, mario.fall_gravity = JUMPING, 112, 112
-            mario.speed_y, spring.airborne = -256 * (10 if mario.held & A else 6), False
+            mario.speed_y, spring.airborne = -256 * (14 if mario.held & A else 8), False

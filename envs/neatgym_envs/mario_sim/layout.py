@@ -12,6 +12,7 @@ from neatgym_envs.mario_sim.actors import WALKING_SPEED
 
 _START_X = 40
 _WAKES_AHEAD = 48
+_WIDEST_LIFT = 48
 
 
 def _tiles() -> np.ndarray:
@@ -32,7 +33,15 @@ class Layout:
 
     def add(self, kind: int, x: int, y: int, **fields: float) -> None:
         """Add an actor, which by default enters and sets off as its kind does in the game."""
-        usual: dict[str, float] = {"wakes_at": x - SCREEN_WIDTH - _WAKES_AHEAD, "width": 48, "is_new": True}
+        if len(self.cast) == state.MOST_IN_CAST:
+            raise ValueError(f"a layout has at most {state.MOST_IN_CAST} actors")
+        if fields.get("width", 0) > _WIDEST_LIFT:
+            raise ValueError(f"a lift is at most {_WIDEST_LIFT} pixels wide, not {fields['width']}")
+        usual: dict[str, float] = {
+            "wakes_at": x - SCREEN_WIDTH - _WAKES_AHEAD,
+            "width": _WIDEST_LIFT,
+            "is_new": True,
+        }
         if kind in (state.GOOMBA, state.KOOPA, state.RED_KOOPA, state.SPINY, state.HOPPER):
             usual |= {"speed_x": -WALKING_SPEED, "airborne": True}
         elif kind == state.PLANT:
@@ -51,7 +60,7 @@ class Layout:
     def set_up(self, game: Record) -> None:
         """Put this stage, and Mario at its start, into a blank state."""
         game["scene"]["solid"], game["gives"], game["coin_tiles"] = self.solid, self.gives, self.coins
-        cast = sorted(self.cast, key=lambda actor: actor["wakes_at"])[: state.MOST_IN_CAST]
+        cast = sorted(self.cast, key=lambda actor: actor["wakes_at"])
         for place, actor in enumerate(cast):
             game["cast"][place] = actor
         game["cast_size"], game["pole"] = len(cast), self.pole

@@ -1,6 +1,13 @@
-"""Super Mario Bros.: our recipe, and the slides' own."""
+"""Super Mario Bros.: one stage by our recipe or the slides' own, and a player for any stage."""
+
+import functools
+
+import gymnasium
 
 import neatgym
+
+# Those above ground in worlds 1 to 4, so that worlds 5 to 8 can test the player. The first counts thrice.
+_SCHOOL = ["1-1", "1-1", "1-1", "1-3", "2-1", "2-3", "3-1", "3-2", "3-3", "4-1", "4-3"]
 
 
 def _reaches_the_goal(trial: neatgym.Trial) -> bool:
@@ -43,4 +50,21 @@ MARIO_SLIDES = neatgym.Task(
         "structure": {"sensors": "stimulated", "link_share": 0.05, "split_share": 0.25, "max_links": 100},
     },
     solved=_reaches_the_goal,
+)
+
+MARIO_GENERAL = neatgym.Task(
+    env=functools.partial(gymnasium.make, "neatgym/MarioSim-v0", made_up=0.75, difficulty=0.8),
+    final_env="neatgym/Mario-v0",
+    description="Play Super Mario Bros. stages at first sight, after made-up ones and worlds 1 to 4.",
+    defaults={
+        "env": {"senses": "gauges", "stages": _SCHOOL},
+        "minutes": 30,
+        "final_share": 0.05,
+        "max_steps": 3000,
+        "population": 100,
+        "episodes": 12,
+        "validation_episodes": 400,
+        "search": {"name": "es", "follow_inputs": False},
+        "structure": {"hidden": [16]},
+    },
 )
