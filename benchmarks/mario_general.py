@@ -73,7 +73,7 @@ def speed() -> None:
 
 
 def physics() -> None:
-    """Target: after 5 s of random buttons with no enemy, the model's Mario is within 2 pixels of the game's."""
+    """Target: in 5 s of random buttons with no enemy, the two Marios stay within 2 pixels."""
     errors = []
     for world, stage in ((1, 1), (2, 1), (3, 1), (4, 1)):
         real, model = make_mario(world, stage, patience=None), MarioSim(patience=None)
@@ -91,9 +91,7 @@ def physics() -> None:
                 if over:
                     break
     close = sum(error <= 2 for error in errors)
-    print(
-        f"of {len(errors)} stretches, {errors.count(0)} exact, {close} within 2 pixels; worst {max(errors)}"
-    )
+    print(f"{errors.count(0)} of {len(errors)} stretches exact, {close} within 2 pixels; worst {max(errors)}")
 
 
 def _general(**settings: Any) -> None:
@@ -126,7 +124,7 @@ def strategies() -> None:
         began = time.process_time()
         result = neatgym.train("mario-general", weights=weights, **settings)
         cost = f"{result.steps:,} steps, {time.process_time() - began:.0f} s"
-        env = {"senses": "both", "difficulty": 0.8}
+        env = {"senses": "both"}
         returns = neatgym.evaluate(
             result.policy, task="neatgym/MarioSim-v0", env=env, episodes=300, workers=1
         )

@@ -111,3 +111,7 @@ def test_made_up_stages_take_their_share_beside_real_ones():
         env.reset(seed=seed)
         real += np.array_equal(env.game["scene"]["solid"], read_layout(1, 1).solid)
     assert 35 < real < 65
+    env = MarioSim(world=3, stages=["1-1"])
+    for seed in range(10):
+        env.reset(seed=seed)
+        np.testing.assert_array_equal(env.game["scene"]["solid"], read_layout(3, 1).solid)

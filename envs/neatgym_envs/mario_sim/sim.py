@@ -25,8 +25,9 @@ class MarioSim(CompiledEnv):
     Each episode is on a stage that its seed makes up, unless real ones are named.
 
     Args:
-        world, stage, stages: Real stages, as for `Mario-v0`. Their layouts are read from the emulator.
-        made_up: The share of episodes on made-up stages, when real ones are named.
+        world, stage: A real stage to play in every episode. Its layout is read from the emulator.
+        stages: Real stages, such as ["1-1", "3-2"], to mix with the made-up ones.
+        made_up: The share of the episodes that is left to made-up stages beside `stages`.
         difficulty: Of made-up stages, from 0, with narrow pits and no enemy, to 1.
         senses, frame_skip, rejump, patience: As for `Mario-v0`.
     """
@@ -39,8 +40,8 @@ class MarioSim(CompiledEnv):
         world: int | None = None,
         stage: int | None = None,
         stages: Sequence[str] | None = None,
-        made_up: float = 0.0,
-        difficulty: float = 0.5,
+        made_up: float = 0.75,
+        difficulty: float = 0.8,
         senses: str = "tiles",
         frame_skip: int = keywords.DEFAULT_FRAME_SKIP,
         rejump: bool = True,
@@ -59,7 +60,8 @@ class MarioSim(CompiledEnv):
         constants = np.array([frame_skip, rejump, keywords.patience_frames(patience)], float)
         super().__init__(model.step, constants, GAME.itemsize // 8, render_mode)
         self._real = [read_layout(*one) for one in named]
-        self._made_up, self._difficulty = made_up if named else 1.0, difficulty
+        self._made_up = 0.0 if world or stage else made_up if named else 1.0
+        self._difficulty = difficulty
 
     @property
     def game(self) -> Record:

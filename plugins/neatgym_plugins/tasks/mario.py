@@ -1,9 +1,5 @@
 """Super Mario Bros.: one stage by our recipe or the slides' own, and a player for any stage."""
 
-import functools
-
-import gymnasium
-
 import neatgym
 
 # Those above ground in worlds 1 to 4, so that worlds 5 to 8 can test the player. The first counts thrice.
@@ -53,7 +49,7 @@ MARIO_SLIDES = neatgym.Task(
 )
 
 MARIO_GENERAL = neatgym.Task(
-    env=functools.partial(gymnasium.make, "neatgym/MarioSim-v0", made_up=0.75, difficulty=0.8),
+    env="neatgym/MarioSim-v0",
     final_env="neatgym/Mario-v0",
     description="Play Super Mario Bros. stages at first sight, after made-up ones and worlds 1 to 4.",
     defaults={
