@@ -24,18 +24,8 @@ _ZOOM_X, _ZOOM_Y = 4, 3
 _LINE = 16
 _DEEP_HEADINGS = (
     *("room", "share", "slack", "depth", "near", "far", "pill", "power", "fruit", "prey"),
-    *(
-        "to pill",
-        "to power",
-        "to fruit",
-        "to prey",
-        "fruit pts",
-        "ghost pts",
-        "spends",
-        "ambush",
-        "pills",
-        "back",
-    ),
+    *("to pill", "to power", "to fruit", "to prey", "fruit pts", "ghost pts"),
+    *("spends", "ambush", "pills", "back"),
 )
 _DEEP_COLUMNS = 10
 _DIRECTIONS = (("up", "#ffffff"), ("right", "#7dff7d"), ("left", "#ffe95c"), ("down", "#6fe3ff"))
