@@ -184,9 +184,11 @@ def test_she_is_on_a_pill_just_when_she_has_taken_one(game):
 def test_the_two_games_show_a_ghosts_pixels_alike():
     def pixels(game):
         scenes = np.array([step[0] for step in late_steps(game)])
-        return scenes["ghost_pixels"][(scenes["ghost_start"] != NOWHERE) & (scenes["ghost_cell"] != NOWHERE)]
+        left = scenes["ghost_pixels"][(scenes["ghost_start"] != NOWHERE) & (scenes["ghost_cell"] != NOWHERE)]
+        # A ghost that is on a cell has ended its move in one game, and may have begun the next in the other.
+        return left[(left > 0) & (left < 8)]
 
-    assert pixels("real").mean() == pytest.approx(pixels("model").mean(), abs=0.7)
+    assert pixels("real").mean() == pytest.approx(pixels("model").mean(), abs=0.3)
 
 
 def test_all_players_of_a_seed_are_offered_the_same_late_fruit_and_a_quarter_of_it_is_bananas():

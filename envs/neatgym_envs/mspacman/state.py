@@ -23,7 +23,8 @@ GHOST = np.dtype(
         ("condition", "u1"),
         ("wander_cells", "u1"),
         ("number", "u1"),
-    ]
+    ],
+    align=True,
 )
 
 GAME = np.dtype(
