@@ -61,8 +61,9 @@ MSPACMAN_DEEP = dataclasses.replace(
         "episodes": 1,
         "validation_episodes": 150,
         "weights": {"name": "cma", "sigma": 0.5, "span": _SPAN},
+        "structure": {"hidden": [6]},
         # Otherwise the search settles for staying alive and eating fruit.
-        "fitness": {"name": "reward", "bonus": {"ghost_score": 1}, "bonus_generations": 60},
+        "fitness": {"name": "reward", "bonus": {"ghost_score": 2}, "bonus_generations": 150},
     },
 )
 
