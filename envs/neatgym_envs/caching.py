@@ -134,7 +134,8 @@ class _Cache(caching.FunctionCache):
         super().__init__(locator.function)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(OSError):
+        # An entry names its function's module, which a worker may know only by the code that it was sent.
+        with contextlib.suppress(OSError, ImportError):
             self._impl.locator.ensure_cache_path()
             return super().load_overload(signature, context)
         return None

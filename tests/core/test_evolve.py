@@ -2,7 +2,9 @@
 
 import pickle
 import random
+import sys
 
+import cloudpickle
 import numpy as np
 import pytest
 from gymnasium.spaces import Box, Discrete
@@ -10,6 +12,9 @@ from gymnasium.spaces import Box, Discrete
 import neatgym
 from core.toys import outcome
 from neatgym import NeatgymError
+
+# Workers can't import a test module.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 CASES = [([0.0, 0.0], -1), ([0.0, 1.0], 1), ([1.0, 0.0], 1), ([1.0, 1.0], -1)]
 BRIEF = {"inputs": 2, "outputs": 1, "seed": 0, "population": 12, "generations": 4, "progress": False}

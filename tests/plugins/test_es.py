@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import cloudpickle
 import gymnasium
 import numpy as np
 import pytest
@@ -18,6 +19,9 @@ from core.unruly import Guess
 from neatgym import testing
 from neatgym.rollouts import backends, processes
 from neatgym_plugins.fitness.guided import Guided
+
+# Workers can't import a test module.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 
 class Stilts(gymnasium.Env):
