@@ -24,7 +24,7 @@ _ZOOM_X, _ZOOM_Y = 4, 3
 _LINE = 16
 _DEEP_HEADINGS = (
     *("room", "share", "slack", "depth", "near", "far", "pill", "power", "fruit", "prey"),
-    *("to pill", "to power", "to fruit", "to prey", "fruit pts", "ghost pts"),
+    *("to pill", "to power", "to fruit", "to prey", "f. worth", "g. worth"),
     *("spends", "ambush", "pills", "back"),
 )
 _DEEP_COLUMNS = 10
