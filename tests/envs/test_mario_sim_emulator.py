@@ -60,7 +60,8 @@ def test_both_give_the_same_senses_and_totals():
             enemies_seen += (observation[:13] == -1).any()
     assert enemies_seen > 10
     assert np.mean(np.array(errors)[:, :13] > 0) < 0.002 and np.mean(np.array(errors)[:, 13:] > 0.1) < 0.01
-    assert totals == pytest.approx({name: info[name] for name in totals}, abs=2)
+    assert totals == pytest.approx({name: float(info[name]) for name in totals}, abs=2)
+    assert (totals["flag_get"], totals["death"]) == (info["flag_get"], info["death"])
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """The entry point of `neatgym/Mario-v0`."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gymnasium.error import DependencyNotInstalled
@@ -22,11 +22,13 @@ def make_mario(
     named = named_stages(world, stage, stages) or [(1, 1)]
     if render_mode not in (None, *METADATA["render_modes"]):
         raise ValueError(f"render_mode must be None or 'rgb_array', not {render_mode!r}")
-    make = functools.partial(_make_stage, render_mode=render_mode, **keywords)
+    make: Callable[[int, int], MarioTiles] = functools.partial(
+        _make_stage, render_mode=render_mode, **keywords
+    )
     return make(*named[0]) if len(named) == 1 else MarioTour(named, make)
 
 
-def _make_stage(world: int, stage: int, render_mode: str | None, **keywords: Any) -> MarioTiles:
+def _make_stage(world: int, stage: int, *, render_mode: str | None, **keywords: Any) -> MarioTiles:
     try:
         from neatgym_envs.mario.stock import StockMario
     except ImportError as error:

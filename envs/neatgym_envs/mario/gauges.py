@@ -142,7 +142,7 @@ def _gauge_terrain(scene: Record, gauges: np.ndarray) -> None:
 def _gauge_enemies(scene: Record, gauges: np.ndarray) -> None:
     nearest, second, least, next_least = -1, -1, np.inf, np.inf
     for place in range(scene.enemy_count):
-        index = np.int64(scene.enemies[place])
+        index = int(scene.enemies[place])
         mark = scene.marks[index]
         right, down = mark.x - scene.x - 8, mark.y - scene.y - 24
         _spread(

@@ -5,8 +5,10 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.spaces import MultiBinary
 from numpy.typing import ArrayLike
 
+from neatgym_envs.mario.pad import BUTTON_COUNT
 from neatgym_envs.mario.wrapper import MarioTiles
 
 
@@ -18,14 +20,14 @@ class MarioTour(gymnasium.Env[np.ndarray, np.ndarray]):
         self._current = first = make(*stages[0])
         self._made = {stages[0]: first}
         self._links: ArrayLike = ()
-        self.observation_space, self.action_space = first.observation_space, first.action_space
+        self.observation_space, self.action_space = first.observation_space, MultiBinary(BUTTON_COUNT)
         self.metadata, self.render_mode = first.metadata, first.render_mode
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        stage = self._stages[self.np_random.integers(len(self._stages))]
+        stage = self._stages[int(self.np_random.integers(len(self._stages)))]
         if stage not in self._made:
             self._made[stage] = self._make(*stage)
         self._current = self._made[stage]

@@ -171,7 +171,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         self._tally = Tally.start(self._console.ram)
         self._buttons = 0
         self._running = True
-        self._velocities: sensors.Velocities = {}
+        self._velocities = {}
 
     def _sense(self) -> np.ndarray:
         return sensors.sense(self._console.ram, self._rows, self._velocities)
