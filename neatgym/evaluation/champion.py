@@ -209,7 +209,9 @@ class ValidatedChampions(Champions):
 
     def _validate(self, challenger: Champion, networks: Networks, generation: int) -> Champion | None:
         """Rounds of doubling length, until the champion clearly beats it or the seeds run out."""
-        episodes = self._runner.play(networks, self._starts[:_FIRST_ROUND]).episodes
+        # The seeds never change, so a champion that is lucky on the first few could turn every rival away.
+        first = _FIRST_ROUND if self._settings.racing else max(_FIRST_ROUND, len(self._starts) // 4)
+        episodes = self._runner.play(networks, self._starts[:first]).episodes
         while (done := episodes["steps"].size) < len(self._starts):
             if self.recent and self._clearly_beaten(episodes, generation):
                 return None

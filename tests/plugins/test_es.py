@@ -108,6 +108,12 @@ def test_short_games_of_chance_get_many_episodes():
     assert picked("Blackjack-v1", population=2).episodes > 100
 
 
+def test_a_champion_that_is_lucky_in_the_first_hands_is_still_replaced():
+    """This seed's first validation hands favour always sticking, which earns -0.18."""
+    settings = {"seed": 9003, "generations": 30, "workers": 1, "test_episodes": 0}
+    assert neatgym.train("Blackjack-v1", **settings).history[-1].champion > -0.13
+
+
 def test_an_image_gets_a_hint_and_a_missing_package_its_install_line(caplog, monkeypatch):
     picked("ALE/Pong-v5", max_steps=2, population=2, input_scale=[255] * 100_800)
     assert "env.obs_type=ram" in caplog.text
