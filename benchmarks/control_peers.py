@@ -59,6 +59,7 @@ def measure(algorithm: str, env_id: str, seconds: float, seed: int, folder: Path
         str(folder),
         config=str(config),
         eval_freq=-1,
+        log_interval=-1,
         seed=seed,
         verbose=0,
     )
