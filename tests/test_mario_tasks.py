@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import neatgym
+from core.toys import with_constants
 from neatgym.testing import check_selection
 from neatgym_plugins.fitness.mario import Mario
 from neatgym_plugins.selection.frontier import Frontier
@@ -94,7 +95,7 @@ def test_frontier_conforms():
 
 def test_frontier_keeps_the_newest_of_each_level_and_retreats_while_the_best_stalls():
     fitness, rng = np.array([100.0, 95, 85, 81, 75, 65, 55, 45] + [0] * 12), np.random.default_rng(0)
-    frontier, genomes = Frontier(width=10, retreat=1), SimpleNamespace(size=20)
+    frontier, genomes = with_constants(Frontier, retreat=1)(width=10), SimpleNamespace(size=20)
 
     def share_of_top_level(fitness):
         return (frontier.select(genomes, fitness, rng).first < 2).mean()

@@ -11,12 +11,14 @@ import pytest
 from gymnasium.spaces import Box, MultiBinary
 
 import neatgym
+from core.toys import with_constants
 from neatgym.genomes.founding import found
 from neatgym.genomes.layout import Layout
 from neatgym.networks.interface import Interface
 from neatgym.rollouts.backends import Wishes
 from neatgym.rollouts.jobs import Start
 from neatgym.rollouts.runner import Runner
+from neatgym_plugins.weights.mend import Mend
 from neatgym_plugins.weights.mend.detectors import with_detector
 
 SIGHT = 12
@@ -281,7 +283,7 @@ def test_mended_children_part_from_their_parents_near_the_end():
             def neatgym_generation_end(self, run):
                 counts.append(run.setup.runner.backend.steps_emulated)
 
-        weights = {"name": "mend", "mutate": 0, "tries": tries, "lead": lead, "detectors": detectors}
+        weights = with_constants(Mend, detectors=detectors)(mutate=0, tries=tries, lead=lead)
         selection = {"name": "truncation", "crossover": 0}
         structure = {"sensors": "recent", "recent_steps": 60, "add_link": 1, "new_weight": 5}
         settings = {"weights": weights, "selection": selection, "structure": structure, "env": {"lives": 99}}

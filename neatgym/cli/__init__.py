@@ -2,6 +2,7 @@
 
 import gc
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from neatgym.cli.arguments import parser
 from neatgym.core.errors import NeatgymError
 
-USER_ERROR, INTERRUPTED = 2, 130
+USER_ERROR, INTERRUPTED, READER_GONE = 2, 130, 141
 _COMMANDS = {
     "train": "training:train",
     "resume": "training:resume",
@@ -47,6 +48,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
         with notices.announcing_compilation():
             pkgutil.resolve_name(f"neatgym.cli.{_COMMANDS[arguments.pop('command')]}")(**arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # As under `| head`. Python flushes the streams again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(READER_GONE)
     except NeatgymError as error:
         print(f"neatgym: {error}", file=sys.stderr)
         sys.exit(USER_ERROR)

@@ -262,9 +262,9 @@ def _problem(model: type[BaseModel], detail: Any, prefix: str) -> str:
         return unknown("setting", name, (prefix + known for known in _names(model)))
     if detail["type"] == "missing":
         return f"the setting {name} is needed"
-    if not name:
-        return f"bad settings: {detail['msg'].removeprefix('Value error, ')}"
-    return f"bad setting {name.rstrip('.')} = {detail['input']!r:.80}: {detail['msg']}"
+    if not detail["loc"]:
+        return f"bad settings: {detail['msg'].replace('Value error, ', prefix)}"
+    return f"bad setting {name} = {detail['input']!r:.80}: {detail['msg']}"
 
 
 def _names(model: type[BaseModel]) -> list[str]:

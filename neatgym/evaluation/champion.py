@@ -12,7 +12,7 @@ from neatgym.core.state import State, require, saved_array
 from neatgym.evaluation.candidates import Candidates, Evaluation
 from neatgym.evaluation.evaluator import Evaluator, saved_episodes, starts_for
 from neatgym.evaluation.scores import checked_returns
-from neatgym.evaluation.tasks import SolvedTest
+from neatgym.evaluation.tasks import Reaches, SolvedTest
 from neatgym.genomes.genomes import Genomes
 from neatgym.genomes.integrity import saved_genomes
 from neatgym.genomes.layout import Layout
@@ -22,6 +22,7 @@ from neatgym.rollouts.jobs import Numbers, Start, joined, rows
 from neatgym.rollouts.runner import OutOfTime, Runner
 
 _FIRST_ROUND = 4
+_GENERATIONS_A_TURN = 30
 _NO_ID = -1
 
 
@@ -209,15 +210,18 @@ class ValidatedChampions(Champions):
 
     def _validate(self, challenger: Champion, networks: Networks, generation: int) -> Champion | None:
         """Rounds of doubling length, until the champion clearly beats it or the seeds run out."""
-        # The seeds never change, so a champion that is lucky on the first few could turn every rival away.
-        first = _FIRST_ROUND if self._settings.racing else max(_FIRST_ROUND, len(self._starts) // 4)
-        episodes = self._runner.play(networks, self._starts[:first]).episodes
-        while (done := episodes["steps"].size) < len(self._starts):
-            if self.recent and self._clearly_beaten(episodes, generation):
+        count = len(self._starts)
+        done = first = max(_FIRST_ROUND, count // 5)
+        # The seeds take turns to go first, or a champion that is lucky on a few could stop every rival.
+        order = np.roll(np.arange(count), -first * (generation // _GENERATIONS_A_TURN))
+        starts = [self._starts[index] for index in order]
+        episodes = self._runner.play(networks, starts[:first]).episodes
+        while done < count:
+            if self.recent and self._clearly_beaten(episodes, order[:done], generation):
                 return None
-            episodes = joined(
-                [episodes, self._runner.play(networks, self._starts[done : 2 * done]).episodes], axis=1
-            )
+            more = self._runner.play(networks, starts[done : 2 * done]).episodes
+            episodes, done = joined([episodes, more], axis=1), 2 * done
+        episodes = rows(episodes, np.s_[:, order.argsort()])
         # Beside the champion, in case the fitness is relative to the genomes that it is shown.
         merits = self._evaluator.merit(
             joined([episodes, *(one.episodes for one in self.recent[-1:])]), generation
@@ -226,8 +230,11 @@ class ValidatedChampions(Champions):
             self.recent[-1] = self.recent[-1]._replace(merit=float(merits[1]))
         return challenger._replace(episodes=episodes, merit=float(merits[0]))
 
-    def _clearly_beaten(self, episodes: Numbers, generation: int) -> bool:
-        same_seeds = rows(self.recent[-1].episodes, np.s_[:, : episodes["steps"].size])
+    def _clearly_beaten(self, episodes: Numbers, played: np.ndarray, generation: int) -> bool:
+        # It may yet solve the task, which a champion with higher scores but rare disasters never will.
+        if not self.solved and isinstance(self.test, Reaches) and self.test.is_met_by_all(episodes):
+            return False
+        same_seeds = rows(self.recent[-1].episodes, np.s_[:, played])
         leads, errors = self._evaluator.leads(joined([episodes, same_seeds]), generation)
         return bool(leads[1] > errors[1])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from pydantic import PrivateAttr
+from pydantic import PrivateAttr, model_validator
 
 from neatgym.core.settings import EvolutionSettings, Model
 from neatgym.core.state import State
@@ -71,13 +71,32 @@ class Setup(NamedTuple):
 
 
 class Strategy(Model):
-    """The base of `Search`, `Selection`, `Weights`, `Mutation` and `Fitness`. Its fields are its options."""
+    """The base of `Search`, `Selection`, `Weights`, `Mutation` and `Fitness`. Its fields are its options.
+
+    A number that it declares as a `ClassVar` is a constant, which only a subclass can change.
+    """
 
     defaults: ClassVar[Mapping[str, Any]] = {}
     """Run settings that suit this strategy. The task's and the user's own override them."""
 
     _state: State = PrivateAttr(default_factory=dict)
     _setup: Setup = PrivateAttr()
+
+    @classmethod
+    def constants(cls) -> dict[str, float]:
+        values = {name: getattr(cls, name, None) for name in cls.__class_vars__ - cls.model_fields.keys()}
+        return {name: value for name, value in values.items() if type(value) in (int, float)}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_constants(cls, options: Any) -> Any:
+        if isinstance(options, Mapping) and not options.keys() <= cls.model_fields.keys():
+            for name in sorted(options.keys() & cls.constants().keys()):
+                raise ValueError(
+                    f"{name} is no option, but always {getattr(cls, name)}. Leave it out, or set it in a "
+                    f"subclass of {cls.__module__}.{cls.__name__}"
+                )
+        return options
 
     @property
     def state(self) -> State:

@@ -75,39 +75,44 @@ class Task:
         return self.final_env or self.ground
 
 
-def reaches(
-    threshold: float, deterministic: bool, limit: int | None = None, registered: bool = True
-) -> SolvedTest:
-    """Solved when the mean return on fresh seeds is above `threshold` by a margin that makes it hold.
+@dataclass(frozen=True)
+class Reaches:
+    """Solved when the mean return on fresh seeds is above `threshold` by a margin that makes it hold."""
 
-    `limit` is the time limit for which the threshold was set, if the run has another. A threshold that isn't
-    the `registered` one is held against the rewards as the run sees them.
-    """
+    threshold: float
+    deterministic: bool
+    limit: int | None = None
+    """The time limit for which the threshold was set, if the run has another."""
+    registered: bool = True
+    """A threshold that isn't the registered one is held against the rewards as the run sees them."""
 
-    def earned(episodes: Mapping[str, np.ndarray]) -> np.ndarray:
-        return episodes.get(REGISTERED_RETURN, episodes["return"]) if registered else episodes["return"]
-
-    def solved(trial: Trial) -> bool:
-        # Episodes under another limit say nothing, unless only what came within this one was counted.
-        known = (
-            earned(trial.episodes) if limit is None or REGISTERED_RETURN in trial.episodes else np.empty(0)
-        )
-        if len(known) and known.mean() < threshold:
+    def __call__(self, trial: Trial) -> bool:
+        known = self._known(trial.episodes)
+        if len(known) and known.mean() < self.threshold:
             return False
-        if deterministic:
-            return bool(len(known) or earned(trial.play(1, limit))[0] >= threshold)
+        if self.deterministic:
+            return bool(len(known) or self._earned(trial.play(1, self.limit))[0] >= self.threshold)
         returns = np.empty(0)
         for episodes, fails_below, passes_at in _ROUNDS:
-            returns = np.append(returns, earned(trial.play(episodes, limit)))
+            returns = np.append(returns, self._earned(trial.play(episodes, self.limit)))
             if returns.min() == -math.inf:
                 return False
-            lead, error = returns.mean() - threshold, returns.std(ddof=1) / math.sqrt(100)
+            lead, error = returns.mean() - self.threshold, returns.std(ddof=1) / math.sqrt(100)
             if lead < fails_below * error:
                 return False
             seen = np.append(returns, known)
-            flawless = len(seen) >= _FLAWLESS and seen.min() >= threshold
+            flawless = len(seen) >= _FLAWLESS and seen.min() >= self.threshold
             if flawless or (passes_at is not None and lead >= passes_at * error):
                 return True
         return False
 
-    return solved
+    def is_met_by_all(self, episodes: Mapping[str, np.ndarray]) -> bool:
+        known = self._known(episodes)
+        return bool(known.size and known.min() >= self.threshold)
+
+    def _earned(self, episodes: Mapping[str, np.ndarray]) -> np.ndarray:
+        return episodes.get(REGISTERED_RETURN, episodes["return"]) if self.registered else episodes["return"]
+
+    def _known(self, episodes: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Episodes under another limit say nothing, unless only what came within this one was counted."""
+        return self._earned(episodes) if self.limit is None or REGISTERED_RETURN in episodes else np.empty(0)

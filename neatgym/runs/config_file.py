@@ -10,6 +10,7 @@ from neatgym.core.errors import MIGRATION, NeatgymError
 from neatgym.core.files import read_text
 from neatgym.core.formats import check_format, stamp, survives_json
 from neatgym.core.settings import EvolutionSettings
+from neatgym.runs.configuration import Stored
 
 MAX_CONFIG_BYTES = 50_000_000
 _UNSET = "None"
@@ -38,10 +39,10 @@ def read_config(path: Path) -> list[dict[str, Any]]:
 def stored_layers(settings: Mapping[str, Any], version: int) -> list[dict[str, Any]]:
     """In format 1 every run had a selection. In a layer beneath, it is dropped by a search that has none."""
     if version > 1 or "selection" not in settings:
-        return [dict(settings)]
+        return [Stored(settings)]
     return [
-        {"selection": settings["selection"]},
-        {key: settings[key] for key in settings if key != "selection"},
+        Stored(selection=settings["selection"]),
+        Stored({key: settings[key] for key in settings if key != "selection"}),
     ]
 
 

@@ -1,6 +1,7 @@
 """From what the user, the task and the strategies ask for to one complete set of settings."""
 
 import functools
+import logging
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -16,6 +17,23 @@ from neatgym.search.search import Search
 
 S = TypeVar("S", bound=EvolutionSettings)
 Layer = Mapping[str, Any]
+
+
+class Stored(dict[str, Any]):
+    """A layer from a file, which may hold options that have since become constants."""
+
+    def drop_constants(self, classes: Mapping[str, type[Strategy]], names: Mapping[str, Any]) -> None:
+        for seam, kind in classes.items():
+            if (
+                isinstance(options := self.get(seam), dict)
+                and options.get("name", names[seam]) == names[seam]
+            ):
+                for key, constant in kind.constants().items():
+                    if (stored := options.pop(key, constant)) != constant:
+                        logging.getLogger("neatgym").warning(
+                            "%s.%s is no longer a setting, so this run uses %s in place of the stored %r.",
+                            *(seam, key, constant, stored),
+                        )
 
 
 def merged(*layers: Layer) -> dict[str, Any]:
@@ -49,11 +67,14 @@ def resolve[S: EvolutionSettings](
     model: type[S], registry: Registry, *layers: Layer
 ) -> tuple[S, dict[str, Any]]:
     """The settings with every default filled in, and new strategies: by seam, and the mutations."""
-    fields = model.model_fields
+    fields, stored = model.model_fields, [layer for layer in layers if isinstance(layer, Stored)]
     layers = with_presets(layers, functools.partial(registry.find, "preset"), fields.keys())
     usual = {seam: fields[seam].default for seam in SEAMS if seam in fields}
     asked = merged(usual, *layers)
-    classes = _in_use(registry, {seam: asked[seam]["name"] for seam in usual}, layers)
+    names = {seam: asked[seam]["name"] for seam in usual}
+    classes = _in_use(registry, names, layers)
+    for layer in stored:
+        layer.drop_constants(classes, names)
     if "search" in classes and issubclass(classes.get("weights", Strategy), Search):
         # The search that a lower layer's weights brought has given way to one that needs weights.
         return resolve(model, registry, *layers, {"weights": usual["weights"]})
@@ -74,11 +95,11 @@ def resolve[S: EvolutionSettings](
         strategies["search" if isinstance(strategy, Search) else seam] = strategy
     strategies |= _mutations(registry, values, values.get("mutations", fields["mutations"].default))
     settings = validated(model, values)
-    for kind, names in (
+    for kind, used in (
         ("activation", settings.structure.activations),
         ("aggregation", set(settings.structure.aggregations) - {SUM}),
     ):
-        for name in names:
+        for name in used:
             registry.find(kind, name)
     return settings, strategies
 

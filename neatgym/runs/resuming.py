@@ -35,8 +35,12 @@ def continued(
         old = merged(*layers)
     for seam in changes.keys() & {*SEAMS}:
         # A Python object is passed again, to stand for the name under which it was saved.
-        before, changes[seam] = old.get(seam, {}).get("name"), old.get(seam, {}) | changes[seam]
-        if (name := name_of(registry, seam, changes[seam].get("name"))) != before:
+        before = old.get(seam, {}).get("name")
+        given = changes[seam].setdefault("name", before)
+        for layer in layers:
+            if layer.get(seam):
+                layer[seam] = layer[seam] | {"name": given}
+        if (name := name_of(registry, seam, given)) != before:
             raise NeatgymError(
                 f"resume can't change the {seam} from {before!r} to {name!r}, but only its options"
             )

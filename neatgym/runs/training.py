@@ -18,7 +18,7 @@ from neatgym.evaluation.champion import ValidatedChampions
 from neatgym.evaluation.evaluator import Evaluator
 from neatgym.evaluation.strategy import Setup
 from neatgym.evaluation.survey import Survey
-from neatgym.evaluation.tasks import SolvedTest, Task, reaches
+from neatgym.evaluation.tasks import Reaches, SolvedTest, Task
 from neatgym.genomes.layout import Layout
 from neatgym.genomes.neurons import Neurons
 from neatgym.networks import spaces
@@ -200,12 +200,12 @@ class Training:
     def _solved_test(self) -> SolvedTest | None:
         settings, instances = self._settings, self._runner.instances
         if settings.target is not None:
-            return reaches(settings.target, settings.deterministic, registered=False)
+            return Reaches(settings.target, settings.deterministic, registered=False)
         if self._task.solved or instances is None:
             return self._task.solved
         if (threshold := instances.current.threshold(settings.max_steps)) is None:
             return None
-        return reaches(threshold, settings.deterministic, instances.current.other_limit(settings.max_steps))
+        return Reaches(threshold, settings.deterministic, instances.current.other_limit(settings.max_steps))
 
     def _origin(self) -> Origin:
         env, settings = self._task.final_env or self._task.env, self._settings

@@ -23,6 +23,8 @@ _SHORTEST_CONTROL = 10
 """In steps. Shorter episodes with smooth rewards are NEAT's."""
 _STEPS_AGAINST_LUCK = 200
 _STALLED = 60
+_GAIT_GROWTH = 1_000_000
+"""A gait shows in any stretch of an episode, but a goal that is reached from many starts only at its end."""
 
 
 @neatgym.hookimpl(trylast=True)
@@ -112,16 +114,16 @@ def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[di
         return settings, options, _scoring_guidance(survey, glimpses)
     episodes = math.ceil(_STEPS_AGAINST_LUCK / length)
     settings |= {"episodes": episodes, "validation_episodes": 20 * episodes}
-    return settings, options | {"averaging": 0.8}, {}
+    return settings, options | {"step": 0.45, "decay": 0.01}, {}
 
 
 def _network(survey: neatgym.Survey, hidden: list[int]) -> dict[str, Any]:
-    """With a population of about the root of its weights."""
+    """With a population of about the root of twice its weights."""
     hidden = survey.chosen.get("structure", {}).get("hidden", hidden)
     sizes = [survey.interface.inputs, *hidden, survey.interface.outputs]
     weights = sum((before + 1) * after for before, after in itertools.pairwise(sizes))
     weights += bool(hidden) * sizes[0] * sizes[-1]
-    return {"structure": {"hidden": hidden}, "population": 2 * min(max(round(math.sqrt(weights) / 2), 8), 32)}
+    return {"structure": {"hidden": hidden}, "population": 2 * min(max(round(math.sqrt(weights / 2)), 8), 32)}
 
 
 def _is_small_gait(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> bool:
@@ -144,7 +146,8 @@ def _control_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -
     """Both a bonus for staying up and a penalty for falling make standing still a trap."""
     rewards, endings = _ongoing_rewards(glimpses), [one.rewards[-1] for one in glimpses if one.ended]
     typical, falls = np.median(np.abs(rewards)), len(endings) >= 0.3 * len(glimpses)
-    if falls and isinstance(survey.interface.action_space, Box):
+    continuous = isinstance(survey.interface.action_space, Box)
+    if falls and continuous:
         idle = [one.rewards[0] for one in itertools.islice(survey.episodes(1, idle=True), 5)]
         bonus = float(np.median(idle or [0]))
         # Where no step pays more than idling does, staying up is the task itself.
@@ -154,7 +157,7 @@ def _control_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -
     return {
         "first_steps": math.ceil(min(survey.max_steps, 2000) / 5),
         "patience": _STALLED if penalised else None,
-    }
+    } | ({"growth": _GAIT_GROWTH} if continuous and not _starts_vary(glimpses) else {})
 
 
 def _scoring_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> dict[str, Any]:

@@ -5,7 +5,9 @@ import random
 import numpy as np
 import pytest
 
+from core.toys import with_constants
 from neatgym import Evolution, NeatgymError
+from neatgym_plugins.selection.species import Species
 from reference import unpack
 
 ROWS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
@@ -32,7 +34,7 @@ def test_the_population_keeps_its_size_with_more_species_than_places(population)
 
 @pytest.mark.parametrize("value", [-5, 0, 1e300])
 def test_a_run_outlives_equal_fitness_and_the_stagnation_of_every_species(value):
-    selection = {"name": "species", "stagnation": 1}
+    selection = with_constants(Species, stagnation=1)
     evolution = evolved(lambda networks: np.full(len(networks), value), selection=selection)
     assert (evolution.generation, evolution.best_fitness) == (10, value)
 

@@ -24,6 +24,10 @@ SMALL = {
 }
 
 
+def with_constants(strategy, **constants):
+    return type(strategy.__name__, (strategy,), {"__module__": __name__, **constants})
+
+
 def train(task=CARTPOLE, **settings):
     return neatgym.train(task, **SMALL | settings)
 

@@ -38,10 +38,10 @@ class Keeper:
 
 def test_every_weight_is_the_cppns_output_at_the_links_ends():
     keeper = Keeper()
-    train(weights={"name": "cppn", "scale": 2.5}, generations=25, population=40, plugins=[keeper])
+    train(weights="cppn", generations=25, population=40, plugins=[keeper])
     run, genomes = keeper.run, keeper.run.search.genomes
     cppns, ends = neatgym.Genomes(**run.strategies["weights"].state), run.setup.layout.link_ends(genomes)
-    expected = [2.5 * output_of(cppns.take([g]), row) for g, row in zip(genomes.owners, ends, strict=True)]
+    expected = [3 * output_of(cppns.take([g]), row) for g, row in zip(genomes.owners, ends, strict=True)]
     assert genomes.links["weight"] == pytest.approx(expected)
     assert len(set(cppns.nodes["activation"])) > 1
 

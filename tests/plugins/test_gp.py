@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import neatgym
+from core.toys import with_constants
 from neatgym_plugins.weights import gp_trees
+from neatgym_plugins.weights.gp import GeneticProgram
 
 OPERATORS = {
     ast.Add: operator.add,
@@ -130,7 +132,7 @@ def test_crossover_recombines_and_only_mutation_invents(crossover, mutation, new
     def symbols(texts):
         return set(" ".join(texts).replace("(", " ").replace(")", " ").split())
 
-    weights = {"name": "gp", "crossover": crossover, "mutation": mutation, "start_depth": 1}
+    weights = with_constants(GeneticProgram, start_depth=1)(crossover=crossover, mutation=mutation)
     evolution = neatgym.Evolution(1, 1, population=3, seed=0, weights=weights, selection="tournament")
     founders, seen = set(map(ast.unparse, formulas(evolution))), set()
     for _ in range(20):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import neatgym
-from core.toys import play
+from core.toys import play, with_constants
 from neatgym_plugins.fitness.novelty import Novelty, sparseness
 
 
@@ -13,7 +13,7 @@ def episodes_at(*xs):
 
 
 def test_novelty_and_its_archive_by_hand():
-    novelty = Novelty(neighbours=2, added=1, archive=2)
+    novelty = with_constants(Novelty, neighbours=2, added=1, archive=2)()
     assert novelty.score(episodes_at(0, 1, 2, 10)) == pytest.approx([0.15, 0.1, 0.15, 0.85])
     assert novelty.score(episodes_at(0, 10, 4)) == pytest.approx([0.7, 0.3, 0.5])
     novelty.score(episodes_at(0, 10, 50))
@@ -52,7 +52,7 @@ def test_an_unknown_behaviour_is_named():
 
 
 def test_numbers_that_come_and_go_do_not_change_the_behaviour():
-    novelty, episodes = Novelty(neighbours=1, added=0), episodes_at(0, 1, 4)
+    novelty, episodes = with_constants(Novelty, neighbours=1, added=0)(), episodes_at(0, 1, 4)
     first = novelty.score(episodes).tolist()
     assert novelty.score(episodes | {"success": np.eye(3, 1)}).tolist() == first
     del episodes["x"]

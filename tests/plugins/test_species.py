@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import neatgym
+from core.toys import with_constants
 from neatgym.genomes.integrity import check_genomes
 from neatgym_plugins.selection.species import Species
 
@@ -33,14 +34,14 @@ def test_places_follow_the_mean_worth():
 
 
 def test_only_the_best_of_a_species_mate():
-    selection = Species(survival=0.2, pressure=0, interspecies=0)
+    selection = with_constants(Species, survival=0.2, interspecies=0)(pressure=0)
     parents = selection.select(two_clusters([50, 50]), np.arange(100.0), np.random.default_rng(0))
     assert {*parents.first, *parents.second} <= {*range(40, 50), *range(90, 100)}
     assert (parents.species[parents.first] == parents.species[parents.second]).all()
 
 
 def test_a_stagnant_species_gets_no_places_unless_it_leads():
-    selection, genomes = Species(stagnation=3, pressure=0, patience=0), two_clusters([20, 20])
+    selection, genomes = with_constants(Species, stagnation=3)(pressure=0, patience=0), two_clusters([20, 20])
     rng, fitness = np.random.default_rng(0), np.repeat([2.0, 1.0], 20)
     rounds = []
     for _ in range(4):
@@ -64,12 +65,12 @@ def evolve(fitness, generations, hidden=0, **selection):
 
 
 def test_a_stalled_search_restarts_beside_a_refuge():
-    minimal = evolve(lambda _: 1.0, 8, patience=5, refuge=0.2)
+    minimal = evolve(lambda _: 1.0, 8, patience=5)
     assert minimal[0] == 50 and minimal[5] < 10 and minimal[6] == 40
 
 
 def test_a_restart_brings_a_hidden_layer():
-    assert evolve(lambda _: 1.0, 20, hidden=10, patience=5, refuge=0.2)[:7] == [0] * 6 + [40]
+    assert evolve(lambda _: 1.0, 20, hidden=10, patience=5)[:7] == [0] * 6 + [40]
 
 
 @pytest.mark.parametrize(("fitness", "patience"), [(float, 5), (lambda _: 1.0, 0)])

@@ -1,5 +1,6 @@
 """Recorded runs repeat exactly, and runs that an older neatgym stored still open."""
 
+import functools
 import shutil
 
 import pytest
@@ -43,3 +44,21 @@ def test_a_run_in_format_1_loads_reports_and_resumes(name, stored):
 def test_a_config_in_format_1_repeats_its_run(name, stored):
     result = neatgym.train(config=stored / "config.toml", generations=CASES[name]["generations"])
     assert summary(result) == recorded()[name]
+
+
+@pytest.mark.parametrize("name", ["restarts-1"])
+def test_a_deleted_setting_is_dropped_from_a_file_and_refused_anew(name, stored, caplog):
+    config, generations = stored / "config.toml", CASES[name]["generations"]
+    neatgym.train(config=config, generations=1)
+    assert not caplog.text
+    config.write_text(config.read_text("utf-8").replace("refuge = 0.2", "refuge = 0.5"), "utf-8")
+    assert summary(neatgym.train(config=config, generations=generations)) == recorded()[name]
+    assert caplog.messages == [
+        "selection.refuge is no longer a setting, so this run uses 0.2 in place of the stored 0.5."
+    ]
+    assert neatgym.resume(stored, generations=16, selection={"pressure": 2}).generations == 16
+    for start in (functools.partial(neatgym.train, config=config), functools.partial(neatgym.resume, stored)):
+        with pytest.raises(
+            neatgym.NeatgymError, match=r"selection\.refuge is no option.*subclass of .*Species"
+        ):
+            start(selection={"refuge": 0.2})

@@ -10,7 +10,7 @@ from pydantic import Field
 import neatgym
 from neatgym_plugins.fitness.novelty import sparseness
 
-_RECORD = "mean observation"
+_RECORD, _PENALTY = "mean observation", "last penalty"
 _NEIGHBOURS = 10
 _REMEMBERED, _REMEMBERED_A_GENERATION = 200, 2
 _MOST_AXES = 32
@@ -30,7 +30,10 @@ class Guided(neatgym.Fitness):
     """Episodes start this short, and grow by as much for each `growth` steps that the run has played."""
     growth: neatgym.Positive = 300_000
     patience: Annotated[int, Field(ge=1)] | None = None
-    """An episode ends after so many steps in which its return has reached no new height."""
+    """An episode ends after so many steps in which its return has reached no new height.
+
+    It thus escapes any penalty for failing, so a negative last reward is left out of every episode's score.
+    """
 
     def cutoff(self, history: Sequence[neatgym.Generation]) -> neatgym.Cutoff | None:
         if not (self.first_steps or self.patience):
@@ -39,11 +42,18 @@ class Guided(neatgym.Fitness):
         return neatgym.Cutoff(self.first_steps and int(self.first_steps * grown), self.patience)
 
     def recorders(self) -> Mapping[str, neatgym.Recorder]:
-        return {_RECORD: neatgym.Recorder(_mean_observation)} if self.state.get("tied") else {}
+        wanted = {
+            _RECORD: (self.state.get("tied"), _mean_observation),
+            _PENALTY: (self.patience, _last_penalty),
+        }
+        return {name: neatgym.Recorder(summary) for name, (needed, summary) in wanted.items() if needed}
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         """While all genomes score the same, those come first that see what the others haven't."""
         scores = (episodes["return"] - self.survival_bonus * episodes["steps"]).mean(axis=1)
+        # A deterministic task's episodes are never cut.
+        if _PENALTY in episodes.records and not self.setup.deterministic:
+            scores -= np.nanmean(episodes.records[_PENALTY].astype(float), axis=1)
         self.state["tied"] = bool(scores.min() == scores.max())
         if not (self.state["tied"] and _RECORD in episodes.records):
             return scores
@@ -71,6 +81,10 @@ class Guided(neatgym.Fitness):
         newest = points[(-novelty[played]).argsort(kind="stable")[:_REMEMBERED_A_GENERATION]]
         self.state["seen"] = np.vstack([seen, newest])[-_REMEMBERED:]
         return novelty
+
+
+def _last_penalty(trajectory: neatgym.Trajectory) -> float:
+    return min(0.0, trajectory.rewards[-1])
 
 
 def _mean_observation(trajectory: neatgym.Trajectory) -> np.ndarray:

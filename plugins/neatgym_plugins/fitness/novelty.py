@@ -1,7 +1,7 @@
 """Lehman and Stanley's novelty search."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -29,11 +29,11 @@ class Novelty(neatgym.Fitness):
 
     If empty, they are all in the first generation's `info`, or `return` and `steps` if that has none.
     """
-    neighbours: Annotated[int, Field(ge=1, le=1000)] = 15
+    neighbours: ClassVar[int] = 15
     """How many of the nearest count. An even sample of up to 1,000 stands for a larger generation."""
-    added: Annotated[int, Field(ge=0, le=1000)] = 2
+    added: ClassVar[int] = 2
     """This many of each generation's most novel behaviours join the archive."""
-    archive: Annotated[int, Field(ge=1, le=100_000)] = 1000
+    archive: ClassVar[int] = 1000
     """The size of the archive, beyond which the oldest leave."""
 
     def behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:

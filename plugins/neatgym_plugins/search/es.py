@@ -14,6 +14,13 @@ from neatgym_plugins.search.input_statistics import InputStatistics
 _CHOICE_SPREAD = 0.5
 _HIDDEN_SPREAD = 0.5
 _USUAL_LAYER = 16
+_INNER_SPREAD = 0.3
+"""Of a link into a hidden neuron, whose meaning would otherwise drift faster than a use is found for it."""
+_COOLING = 60
+"""In generations. Large steps find a gait, and only small ones make it steady."""
+_AVERAGING = 0.7
+"""The champion's challenger is a running average of the centre, of which this share stays each time."""
+_RAMP = 1.2
 # Between two nominations, as multiples of the steps that the last one cost.
 _SHORTEST_WAIT, _LONGEST_WAIT = 4, 8
 _WAIT_SHARE = 0.2
@@ -29,13 +36,16 @@ class Es(neatgym.Search):
     defaults: ClassVar[Mapping[str, Any]] = {"population": 24, "racing": False}
 
     sigma: Annotated[float, Field(gt=0, le=1000)] = 0.5
-    """The spread of the change that a sample makes to a neuron's sum."""
+    """The spread of the change that a sample makes to an output's sum.
+
+    In generation g it has shrunk to `sigma` / √(1 + g / 60).
+    """
     bias_spread: Annotated[float, Field(ge=0, le=1000)] = 1.0
     """That of a bias link, as a share of an input link's."""
     decay: neatgym.Share = 0.0
     """The share that the weights lose each generation."""
-    averaging: Annotated[float, Field(ge=0, lt=1)] = 0.7
-    """The champion's challenger is a running average of the centre, of which this share stays each time."""
+    step: Annotated[float, Field(gt=0, le=10)] = 1.0
+    """How far the centre moves, as a share of the way to the better samples. Lower it where luck is large."""
     follow_inputs: bool = True
     """Whether the inputs are standardised by all the steps played so far."""
 
@@ -60,7 +70,7 @@ class Es(neatgym.Search):
         genome = ancestor.take([0]) if ancestor else self._founded(rng)
         centre = genome.links["weight"] * genome.links["enabled"]
         genome.links["enabled"] = True
-        self.state.update(genome=genome, centre=centre, average=centre, due=0)
+        self.state.update(genome=genome, centre=centre, average=centre, due=0, generation=0)
         self._spreads = self._spreads_of(genome)
 
     def recorders(self) -> Mapping[str, neatgym.Recorder]:
@@ -69,7 +79,7 @@ class Es(neatgym.Search):
     def ask(self, rng: np.random.Generator) -> neatgym.Candidates:
         """When it is time to challenge the champion, the average of the centre comes last, as one more."""
         state, size = self.state, self.setup.settings.population
-        half = self._noise((size + 1) // 2, rng)
+        half = self._noise((size + 1) // 2, rng) / math.sqrt(1 + state["generation"] / _COOLING)
         self._changes = np.vstack([half, -half])[:size]
         weights = np.vstack([state["centre"] + self._changes, *[state["average"]] * self._is_due()])
         genomes = state["genome"].take([0] * len(weights))
@@ -87,9 +97,9 @@ class Es(neatgym.Search):
         state, changes, steps = self.state, self._changes, self._steps()
         # Not a matrix product, whose rounding depends on the machine's threads.
         step = (_utilities(evaluation.fitness[: len(changes)])[:, None] * changes).sum(axis=0)
-        centre = state["centre"] + step
-        state["average"] = self.averaging * state["average"] + (1 - self.averaging) * centre
-        state["centre"] = (1 - self.decay) * centre
+        centre = state["centre"] + self.step * step
+        state["average"] = _AVERAGING * state["average"] + (1 - _AVERAGING) * centre
+        state["centre"], state["generation"] = (1 - self.decay) * centre, evaluation.generation + 1
         if len(evaluation.fitness) > len(changes) and self.setup.has_task:
             cost = steps - self._steps_before
             state["due"] = steps + int(
@@ -101,7 +111,8 @@ class Es(neatgym.Search):
 
     def load(self, saved: Mapping[str, Any]) -> None:
         genome = neatgym.saved_genomes(saved["genome"], self.setup.layout, 1)
-        self.state.update(genome=genome, due=int(saved["due"]))
+        self.state.update(genome=genome, due=int(saved["due"]), generation=int(saved["generation"]))
+        neatgym.require(self.state["generation"] >= 0, "its generation is negative")
         for name in ("centre", "average"):
             self.state[name] = neatgym.saved_array(saved, name, np.float64, len(genome.links))
         self._spreads = self._spreads_of(genome)
@@ -153,6 +164,7 @@ class Es(neatgym.Search):
             np.maximum(1, np.bincount(targets, inner)[targets] / _USUAL_LAYER)
         )
         spreads = np.where(inner, of_neurons, of_sensors.take(sources, mode="clip"))
+        spreads[targets >= layout.first_hidden] *= _INNER_SPREAD
         return self.sigma / math.sqrt(layout.inputs + 1) * spreads
 
     def _noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -165,7 +177,7 @@ class Es(neatgym.Search):
             sources, targets = links["source"][ramped], links["target"][ramped]
             pairs, ramp_of = np.unique(parts[sources] * 2**32 + targets, return_inverse=True)
             slopes = rng.standard_normal((count, len(pairs)))[:, ramp_of]
-            noise[:, ramped] += slopes * values[sources] * self._spreads[ramped] / _CHOICE_SPREAD
+            noise[:, ramped] += _RAMP * slopes * values[sources] * self._spreads[ramped]
         return noise
 
 

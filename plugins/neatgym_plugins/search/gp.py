@@ -27,13 +27,13 @@ class ProgramSearch(neatgym.Search):
 
     crossover: neatgym.Share = 0.6
     """The chance that a branch is replaced by one of the other parent's."""
-    aligned: neatgym.Share = 0.3
+    aligned: ClassVar[float] = 0.3
     """The chance that this branch comes from the same place."""
     mutation: neatgym.Share = 0.25
     """The chance that a branch is replaced by a random one."""
-    alter: neatgym.Share = 0.03
+    alter: ClassVar[float] = 0.03
     """The chance for each node that it is replaced by another, or nudged if it is a constant."""
-    start_depth: Annotated[int, Field(ge=1, le=100)] = 4
+    start_depth: ClassVar[int] = 4
     """The greatest depth of a random tree."""
     max_size: Annotated[int, Field(ge=3, le=10_000)] = 60
     """The most nodes in each output's tree."""

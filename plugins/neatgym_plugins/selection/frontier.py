@@ -1,7 +1,7 @@
 """For tasks in which fitness is how far one gets, and the furthest may stand at a dead end."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -19,9 +19,9 @@ class Frontier(neatgym.Selection):
 
     width: Annotated[float, Field(ge=0)] = 0.0
     """The width of a level, in units of fitness. With 0, each distinct fitness is a level."""
-    kept: Annotated[float, Field(gt=0, lt=1)] = 0.4
+    kept: ClassVar[float] = 0.4
     """The share of the population that may survive."""
-    retreat: Annotated[float, Field(ge=0, le=1000)] = 0.25
+    retreat: ClassVar[float] = 0.25
     """How many levels further back the mean parent stands for each generation without progress."""
 
     def select(

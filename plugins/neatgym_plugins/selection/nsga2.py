@@ -21,7 +21,7 @@ class Nsga2(neatgym.Selection):
 
     survival: Annotated[float, Field(gt=0, lt=1)] = 0.5
     """The best share of the population, which survives unchanged and has all the children."""
-    entrants: Annotated[int, Field(ge=1, le=1000)] = 2
+    entrants: ClassVar[int] = 2
     """Each parent is the best of this many random survivors."""
     crossover: neatgym.Share = 0.5
     """The share of children with two parents."""

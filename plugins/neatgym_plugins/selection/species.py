@@ -1,7 +1,7 @@
 """NEAT's selection: similar genomes compete among themselves, so that new structure has time to pay off."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -9,7 +9,6 @@ from pydantic import Field
 import neatgym
 from neatgym_plugins.selection.speciation import REFUGE, assign, pick_representatives
 
-Coefficient = Annotated[float, Field(ge=0, le=1e6)]
 _NEWCOMERS = REFUGE + 1
 _SLOTS_A_SPECIES = 3
 _THRESHOLD_STEP = 1.15
@@ -25,15 +24,10 @@ class Species(neatgym.Selection):
     NEAT's explicit fitness sharing. Worth goes by rank, so a fitness may have any sign and scale.
     """
 
-    excess: Coefficient = 1.0
-    """c1 in the compatibility distance δ = c1·E/N + c2·D/N + c3·W̄.
-
-    E counts the excess links of two genomes, and N the links of the larger.
-    """
-    disjoint: Coefficient = 1.0
-    """c2 in that distance. D counts the disjoint links."""
-    weight: Coefficient = 0.35
-    """c3 in that distance. W̄ is the mean absolute difference between the weights of matching links."""
+    excess: ClassVar[float] = 1.0
+    disjoint: ClassVar[float] = 1.0
+    weight: ClassVar[float] = 0.35
+    """These three are the coefficients of `neatgym.link_distance`."""
     threshold: neatgym.Positive = 1.0
     """The distance within which a genome joins a species, at the start of the run."""
     adapt_threshold: bool = True
@@ -42,24 +36,24 @@ class Species(neatgym.Selection):
     """The number of species to aim for. Once there are three times as many, a genome joins the nearest."""
     pressure: Annotated[float, Field(ge=0, le=100)] = 6.0
     """A genome's worth is q to this power, where q is the share of genomes that it matches or beats."""
-    survival: Annotated[float, Field(gt=0, le=1)] = 0.14
+    survival: ClassVar[float] = 0.14
     """The best share of a species that mates. The better among those mate more often."""
     elitism: Annotated[float, Field(ge=0, lt=1)] = 0.05
     """The share of a species that survives unchanged.
 
     The best genome of all always does, and so does the best of each species of more than five.
     """
-    stagnation: Annotated[int, Field(ge=1)] = 15
+    stagnation: ClassVar[int] = 15
     """A species gets no children after this many generations without a new best, unless it leads."""
     crossover: neatgym.Share = 0.7
     """The share of children with two parents."""
-    interspecies: neatgym.Share = 0.001
+    interspecies: ClassVar[float] = 0.001
     """The share of those whose second parent may be of another species."""
     patience: Annotated[int, Field(ge=0)] = 18
     """The fewest generations without progress before a restart. 0 turns restarts off."""
-    progress: neatgym.Share = 0.04
+    progress: ClassVar[float] = 0.04
     """A rise counts as progress if it adds this share to all that the search has gained so far."""
-    refuge: Annotated[float, Field(ge=0, le=0.9)] = 0.2
+    refuge: ClassVar[float] = 0.2
     """The share of the population that the best genome's species keeps in a restart."""
 
     def nominate(self, fitness: np.ndarray) -> Sequence[int]:

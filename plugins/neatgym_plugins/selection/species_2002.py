@@ -7,8 +7,9 @@ import numpy as np
 from pydantic import Field
 
 import neatgym
-from neatgym_plugins.selection.species import SIZE_FOR_AN_ELITE, Coefficient, apportion
+from neatgym_plugins.selection.species import SIZE_FOR_AN_ELITE, apportion
 
+Coefficient = Annotated[float, Field(ge=0, le=1e6)]
 _SMALL_GENOME = 20
 """Below so many links, the distance isn't divided by the genome's size."""
 _STALL_OF_ALL = 20
@@ -22,21 +23,24 @@ class Species2002(neatgym.Selection):
     """
 
     excess: Coefficient = 1.0
-    """As for `species`."""
+    """c1 in the compatibility distance δ = c1·E/N + c2·D/N + c3·W̄.
+
+    E counts the excess links of two genomes, and N the links of the larger, or is 1 below 20 links.
+    """
     disjoint: Coefficient = 1.0
-    """As for `species`."""
+    """c2 in that distance. D counts the disjoint links."""
     weight: Coefficient = 0.4
-    """As for `species`."""
+    """c3 in that distance. W̄ is the mean absolute difference between the weights of matching links."""
     threshold: neatgym.Positive = 3.0
     """The distance within which a genome joins a species."""
     survival: Annotated[float, Field(gt=0, le=1)] = 0.2
     """The best share of a species that mates, all with the same chances."""
     stagnation: Annotated[int, Field(ge=1)] = 15
-    """As for `species`."""
+    """A species gets no children after this many generations without a new best, unless it leads."""
     crossover: neatgym.Share = 0.75
-    """As for `species`."""
+    """The share of children with two parents."""
     interspecies: neatgym.Share = 0.001
-    """As for `species`."""
+    """The share of those whose second parent may be of another species."""
 
     def select(
         self, genomes: neatgym.Genomes, fitness: np.ndarray, rng: np.random.Generator

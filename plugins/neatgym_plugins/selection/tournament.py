@@ -1,6 +1,6 @@
 """Tournament selection."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -19,7 +19,7 @@ class Tournament(Ranked):
 
     share: Annotated[float, Field(gt=0, le=1)] = 0.06
     """The share of the population that enters a tournament. At least two genomes do."""
-    win: Annotated[float, Field(ge=0.5, le=1)] = 0.7
+    win: ClassVar[float] = 0.7
     """The chance that the best entrant wins. If it doesn't, the next best has the same chance, and so on."""
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:

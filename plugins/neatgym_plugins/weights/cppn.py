@@ -1,7 +1,7 @@
 """HyperNEAT: a second evolved network, the CPPN, gives every weight of the first."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, PrivateAttr
@@ -24,9 +24,9 @@ class Cppn(neatgym.Weights):
     """A CPPN's nodes start with the first, and mutate among all."""
     hidden: Annotated[int, Field(ge=0, le=1000)] = 3
     """The number of hidden nodes in a first CPPN."""
-    spread: Annotated[float, Field(gt=0, le=30)] = 2.0
+    spread: ClassVar[float] = 2.0
     """The size of a CPPN's first weights, as under `neat`."""
-    scale: Annotated[float, Field(gt=0, le=1e6)] = 3.0
+    scale: ClassVar[float] = 3.0
     """A weight is this times the CPPN's output, which lies within ±1 under the default `activations`."""
     threshold: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """An output nearer to 0 than this gives the weight 0, and the others are stretched to fill the gap."""

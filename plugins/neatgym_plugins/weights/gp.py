@@ -1,7 +1,7 @@
 """Genetic programming: one evolved formula gives every weight of a network."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -20,10 +20,10 @@ class GeneticProgram(neatgym.Weights):
     crossover: neatgym.Share = 0.9
     aligned: neatgym.Share = 0.0
     mutation: neatgym.Share = 0.1
-    start_depth: Annotated[int, Field(ge=1, le=100)] = 8
+    start_depth: ClassVar[int] = 8
     max_depth: Annotated[int, Field(ge=1, le=100)] = 15
     max_size: Annotated[int, Field(ge=3, le=10_000)] = 255
-    limit: Annotated[float, Field(gt=0, le=1e6)] = 30.0
+    limit: ClassVar[float] = 30.0
 
     def check(self) -> None:
         if self.max_size * (population := self.setup.settings.population) > _MOST_NODES:

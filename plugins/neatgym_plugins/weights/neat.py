@@ -1,7 +1,7 @@
 """Weights that are genes themselves, and change by mutation."""
 
 import math
-from typing import Annotated, NamedTuple
+from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -61,15 +61,15 @@ class Neat(neatgym.Weights):
     """The high end. The size drawn is multiplied by √w, where w is the root mean square of the weights."""
     sparse: neatgym.Share = 0.2
     """The share of children in which only about two weights take a step."""
-    redraw: neatgym.Share = 0.02
+    redraw: ClassVar[float] = 0.02
     """The chance that a child has one weight drawn afresh."""
     gain: Annotated[float, Field(ge=0, le=1)] = 0.1
     """All of a child's weights are multiplied by exp(`gain` × z), for one standard normal z."""
     differ: neatgym.Share = 0.35
     """The share of children that also move along differences. Their random step is smaller."""
-    stride: _NonNegative = 0.9
+    stride: ClassVar[float] = 0.9
     """Such a child adds the difference between two random parents, times this on average."""
-    momentum: _NonNegative = 0.7
+    momentum: ClassVar[float] = 0.7
     """It also adds the difference from a worse parent to a better one, times this on average."""
     bias_caution: _NonNegative = 8.0
     """The first weights and the steps of bias links are multiplied by u to this power.

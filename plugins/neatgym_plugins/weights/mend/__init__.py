@@ -1,6 +1,6 @@
 """For long episodes that always start alike: keep what a parent did well, and change how it ended."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -21,7 +21,7 @@ class Mend(Neat):
     """How many mutations a child chooses from. It is fewer if all together would pass three million genes."""
     lead: Annotated[float, Field(gt=0, le=1e9)] = 15.0
     """The median number of steps from a child's moment to the end of the episode. A few go far back."""
-    detectors: neatgym.Share = 0.7
+    detectors: ClassVar[float] = 0.7
     """The share of children for which a detector is sought."""
 
     def check(self) -> None:
