@@ -19,7 +19,7 @@ Motion = tuple[float, float, float, float]
 """(x, ẋ, θ, θ̇)"""
 
 
-@kernel
+@inlined
 def _observe(state: np.ndarray, observation: np.ndarray) -> None:
     hidden = len(state) - len(observation)
     for index in range(len(observation)):

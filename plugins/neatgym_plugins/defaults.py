@@ -23,8 +23,7 @@ _SHORTEST_CONTROL = 10
 """In steps. Shorter episodes with smooth rewards are NEAT's."""
 _STEPS_AGAINST_LUCK = 200
 _STALLED = 60
-_GAIT_GROWTH = 1_000_000
-"""A gait shows in any stretch of an episode, but a goal that is reached from many starts only at its end."""
+_GAIT_POPULATION, _GAIT_GROWTH = 32, 1_000_000
 
 
 @neatgym.hookimpl(trylast=True)
@@ -93,8 +92,8 @@ def _is_smooth(glimpses: list[neatgym.Glimpse]) -> bool:
 
 def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[dict[str, Any], ...]:
     """The run's settings, the search's options, and the fitness's."""
-    continuous = isinstance(survey.interface.action_space, Box)
-    if continuous and _is_small_gait(survey, glimpses):
+    continuous, gait = isinstance(survey.interface.action_space, Box), _is_gait(survey, glimpses)
+    if gait and _is_small_and_steady(survey, glimpses):
         # Its few weights are found in few episodes, and short ones would favour a quick start over a pace.
         settings = _network(survey, [_FEW_HIDDEN]) | {
             "population": 8,
@@ -102,6 +101,12 @@ def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[di
             "validation_episodes": 3,
         }
         return settings, {"bias_spread": 0.1}, {}
+    if gait:
+        # A linear one is steady soonest. Any stretch of an episode shows it, so they can stay short for long.
+        settings, guidance = _network(survey, [], _GAIT_POPULATION), _control_guidance(survey, glimpses)
+        forgiving = bool(guidance.get("patience")) and not survey.chosen.get("deterministic")
+        guidance |= {"growth": _GAIT_GROWTH, "forgiving": forgiving}
+        return settings | {"episodes": 1, "validation_episodes": 10}, {}, guidance
     settings = _network(survey, [_HIDDEN] * continuous)
     # Only the outputs' order decides a choice, so without decay the samples would come to act all alike.
     options: dict[str, Any] = {} if continuous else {"bias_spread": 0.3, "decay": 0.03}
@@ -117,23 +122,29 @@ def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[di
     return settings, options | {"step": 0.45, "decay": 0.01}, {}
 
 
-def _network(survey: neatgym.Survey, hidden: list[int]) -> dict[str, Any]:
+def _network(survey: neatgym.Survey, hidden: list[int], least: int = 16) -> dict[str, Any]:
     """With a population of about the root of twice its weights."""
     hidden = survey.chosen.get("structure", {}).get("hidden", hidden)
     sizes = [survey.interface.inputs, *hidden, survey.interface.outputs]
     weights = sum((before + 1) * after for before, after in itertools.pairwise(sizes))
     weights += bool(hidden) * sizes[0] * sizes[-1]
-    return {"structure": {"hidden": hidden}, "population": 2 * min(max(round(math.sqrt(weights / 2)), 8), 32)}
+    population = min(max(2 * round(math.sqrt(weights / 2)), least), 64)
+    return {"structure": {"hidden": hidden}, "population": population}
 
 
-def _is_small_gait(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> bool:
-    """A few joints that go on for long from much the same start, and can't fall."""
+def _is_gait(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> bool:
+    """Joints that start much alike, and that even random play sometimes keeps going for long."""
     return (
-        survey.interface.inputs * survey.interface.outputs <= _FEW_WEIGHTS
-        and all(len(one.rewards) == _MOST_STEPS for one in glimpses)
+        isinstance(survey.interface.action_space, Box)
         and _is_smooth(glimpses)
+        and any(len(one.rewards) == _MOST_STEPS for one in glimpses)
         and not _starts_vary(glimpses)
     )
+
+
+def _is_small_and_steady(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> bool:
+    few = survey.interface.inputs * survey.interface.outputs <= _FEW_WEIGHTS
+    return few and all(len(one.rewards) == _MOST_STEPS for one in glimpses)
 
 
 def _starts_vary(glimpses: list[neatgym.Glimpse]) -> bool:
@@ -146,8 +157,7 @@ def _control_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -
     """Both a bonus for staying up and a penalty for falling make standing still a trap."""
     rewards, endings = _ongoing_rewards(glimpses), [one.rewards[-1] for one in glimpses if one.ended]
     typical, falls = np.median(np.abs(rewards)), len(endings) >= 0.3 * len(glimpses)
-    continuous = isinstance(survey.interface.action_space, Box)
-    if falls and continuous:
+    if falls and isinstance(survey.interface.action_space, Box):
         idle = [one.rewards[0] for one in itertools.islice(survey.episodes(1, idle=True), 5)]
         bonus = float(np.median(idle or [0]))
         # Where no step pays more than idling does, staying up is the task itself.
@@ -157,7 +167,7 @@ def _control_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -
     return {
         "first_steps": math.ceil(min(survey.max_steps, 2000) / 5),
         "patience": _STALLED if penalised else None,
-    } | ({"growth": _GAIT_GROWTH} if continuous and not _starts_vary(glimpses) else {})
+    }
 
 
 def _scoring_guidance(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> dict[str, Any]:

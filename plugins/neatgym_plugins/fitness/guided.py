@@ -30,10 +30,15 @@ class Guided(neatgym.Fitness):
     """Episodes start this short, and grow by as much for each `growth` steps that the run has played."""
     growth: neatgym.Positive = 300_000
     patience: Annotated[int, Field(ge=1)] | None = None
-    """An episode ends after so many steps in which its return has reached no new height.
+    """An episode ends after so many steps in which its return has reached no new height."""
+    forgiving: bool = False
+    """A negative last reward doesn't count, so that trying and falling is no worse than standing still."""
 
-    It thus escapes any penalty for failing, so a negative last reward is left out of every episode's score.
-    """
+    def check(self) -> None:
+        if self.forgiving and self.setup.deterministic:
+            raise neatgym.NeatgymError(
+                "fitness.forgiving needs every genome's rewards, and a deterministic task plays elites once"
+            )
 
     def cutoff(self, history: Sequence[neatgym.Generation]) -> neatgym.Cutoff | None:
         if not (self.first_steps or self.patience):
@@ -44,15 +49,14 @@ class Guided(neatgym.Fitness):
     def recorders(self) -> Mapping[str, neatgym.Recorder]:
         wanted = {
             _RECORD: (self.state.get("tied"), _mean_observation),
-            _PENALTY: (self.patience, _last_penalty),
+            _PENALTY: (self.forgiving, _last_penalty),
         }
         return {name: neatgym.Recorder(summary) for name, (needed, summary) in wanted.items() if needed}
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         """While all genomes score the same, those come first that see what the others haven't."""
         scores = (episodes["return"] - self.survival_bonus * episodes["steps"]).mean(axis=1)
-        # A deterministic task's episodes are never cut.
-        if _PENALTY in episodes.records and not self.setup.deterministic:
+        if _PENALTY in episodes.records:
             scores -= np.nanmean(episodes.records[_PENALTY].astype(float), axis=1)
         self.state["tied"] = bool(scores.min() == scores.max())
         if not (self.state["tied"] and _RECORD in episodes.records):

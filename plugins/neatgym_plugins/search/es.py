@@ -14,8 +14,6 @@ from neatgym_plugins.search.input_statistics import InputStatistics
 _CHOICE_SPREAD = 0.5
 _HIDDEN_SPREAD = 0.5
 _USUAL_LAYER = 16
-_INNER_SPREAD = 0.3
-"""Of a link into a hidden neuron, whose meaning would otherwise drift faster than a use is found for it."""
 _COOLING = 60
 """In generations. Large steps find a gait, and only small ones make it steady."""
 _AVERAGING = 0.7
@@ -36,7 +34,7 @@ class Es(neatgym.Search):
     defaults: ClassVar[Mapping[str, Any]] = {"population": 24, "racing": False}
 
     sigma: Annotated[float, Field(gt=0, le=1000)] = 0.5
-    """The spread of the change that a sample makes to an output's sum.
+    """The spread of the change that a sample makes to a neuron's sum.
 
     In generation g it has shrunk to `sigma` / √(1 + g / 60).
     """
@@ -164,7 +162,6 @@ class Es(neatgym.Search):
             np.maximum(1, np.bincount(targets, inner)[targets] / _USUAL_LAYER)
         )
         spreads = np.where(inner, of_neurons, of_sensors.take(sources, mode="clip"))
-        spreads[targets >= layout.first_hidden] *= _INNER_SPREAD
         return self.sigma / math.sqrt(layout.inputs + 1) * spreads
 
     def _noise(self, count: int, rng: np.random.Generator) -> np.ndarray:
