@@ -23,6 +23,7 @@ _SHORTEST_CONTROL = 10
 """In steps. Shorter episodes with smooth rewards are NEAT's."""
 _STEPS_AGAINST_LUCK = 200
 _STALLED = 60
+_STEADYING = {"cooling": 60}
 _GAIT_POPULATION, _GAIT_GROWTH = 32, 1_000_000
 
 
@@ -106,13 +107,14 @@ def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[di
         settings, guidance = _network(survey, [], _GAIT_POPULATION), _control_guidance(survey, glimpses)
         forgiving = bool(guidance.get("patience")) and not survey.chosen.get("deterministic")
         guidance |= {"growth": _GAIT_GROWTH, "forgiving": forgiving}
-        return settings | {"episodes": 1, "validation_episodes": 10}, {}, guidance
+        return settings | {"episodes": 1, "validation_episodes": 10}, {**_STEADYING}, guidance
     settings = _network(survey, [_HIDDEN] * continuous)
     # Only the outputs' order decides a choice, so without decay the samples would come to act all alike.
     options: dict[str, Any] = {} if continuous else {"bias_spread": 0.3, "decay": 0.03}
     if _is_smooth(glimpses):
         settings |= {"episodes": 2 if _starts_vary(glimpses) else 1, "validation_episodes": 10}
-        return settings, options, _control_guidance(survey, glimpses)
+        guidance = _control_guidance(survey, glimpses)
+        return settings, options | _STEADYING if "survival_bonus" in guidance else options, guidance
     length = np.mean([len(one.rewards) for one in glimpses] or [_STEPS_AGAINST_LUCK])
     if length > _STEPS_AGAINST_LUCK / 4:
         settings |= {"episodes": 1, "validation_episodes": 8}
@@ -123,12 +125,13 @@ def _for_es(survey: neatgym.Survey, glimpses: list[neatgym.Glimpse]) -> tuple[di
 
 
 def _network(survey: neatgym.Survey, hidden: list[int], least: int = 16) -> dict[str, Any]:
-    """With a population of about the root of twice its weights."""
+    """With a population of about the root of its weights, and more for continuous actions."""
     hidden = survey.chosen.get("structure", {}).get("hidden", hidden)
     sizes = [survey.interface.inputs, *hidden, survey.interface.outputs]
     weights = sum((before + 1) * after for before, after in itertools.pairwise(sizes))
     weights += bool(hidden) * sizes[0] * sizes[-1]
-    population = min(max(2 * round(math.sqrt(weights / 2)), least), 64)
+    weights *= 1 + isinstance(survey.interface.action_space, Box)
+    population = min(max(2 * round(math.sqrt(weights) / 2), least), 64)
     return {"structure": {"hidden": hidden}, "population": population}
 
 

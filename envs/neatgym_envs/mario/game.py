@@ -21,6 +21,7 @@ COINS = 0x75E
 X_SPEED, Y_SPEED, _Y_SPEED_FRACTION = 0x57, 0x9F, 0x433
 _LAST_BUTTONS = 0x0D
 _AREA_DATA = 0xE7
+_RIGHT_WAYS, _CHECKPOINTS = 0x6D9, 0x6DA
 _SWIMMING = 0x704
 _FLAGPOLE_Y = 0x70F
 _IN_CLOUDS = 0x743
@@ -86,6 +87,11 @@ def is_travelling(ram: Ram) -> bool:
     loading = ram[_MODE] == _IN_GAME and ram[_TASK] < _AREA_READY
     leaving_clouds = ram[_IN_CLOUDS] != 0 and mario_y(ram) >= _Y_BELOW_SCREEN
     return loading or leaving_clouds or ram[ROUTINE] in _TRAVEL_ROUTINES
+
+
+def is_bound_to_loop(ram: Ram) -> bool:
+    """7-4 sends Mario back only after every third checkpoint, if he passed any of them on a wrong path."""
+    return ram[_RIGHT_WAYS] < ram[_CHECKPOINTS]
 
 
 def is_doomed(ram: Ram) -> bool:

@@ -48,9 +48,10 @@ class Tally:
         x = game.mario_x(ram)
         self.frames += frames
         self.idle_frames += frames
-        if x > self.furthest_since_arrival:
+        onward = not game.is_bound_to_loop(ram)
+        if onward and x > self.furthest_since_arrival:
             self.furthest_since_arrival, self.idle_frames = x, 0
-        if x > self.furthest[self.place]:
+        if onward and x > self.furthest[self.place]:
             self.distance += x - self.furthest[self.place]
             self.furthest[self.place] = x
         self.coins += (ram[game.COINS] - self.coin_counter) % _COINS_PER_LIFE

@@ -14,6 +14,7 @@ _RECORD, _PENALTY = "mean observation", "last penalty"
 _NEIGHBOURS = 10
 _REMEMBERED, _REMEMBERED_A_GENERATION = 200, 2
 _MOST_AXES = 32
+_LEAST_SHARE = 0.05
 _TIE_BREAK = 1e-9
 """Far below any real difference, so that a later generation's returns still count as progress."""
 
@@ -25,7 +26,10 @@ class Guided(neatgym.Fitness):
     """
 
     survival_bonus: float = 0.0
-    """Taken off each step's reward, so that standing still earns nothing."""
+    """Taken off each step's reward, so that standing still earns little.
+
+    An episode still counts with a twentieth of its return, or a quick fall would beat a slow one.
+    """
     first_steps: Annotated[int, Field(ge=1)] | None = None
     """Episodes start this short, and grow by as much for each `growth` steps that the run has played."""
     growth: neatgym.Positive = 300_000
@@ -55,7 +59,10 @@ class Guided(neatgym.Fitness):
 
     def score(self, episodes: neatgym.Episodes) -> np.ndarray:
         """While all genomes score the same, those come first that see what the others haven't."""
-        scores = (episodes["return"] - self.survival_bonus * episodes["steps"]).mean(axis=1)
+        returns = episodes["return"]
+        if self.survival_bonus:
+            returns = np.maximum(returns - self.survival_bonus * episodes["steps"], _LEAST_SHARE * returns)
+        scores = returns.mean(axis=1)
         if _PENALTY in episodes.records:
             scores -= np.nanmean(episodes.records[_PENALTY].astype(float), axis=1)
         self.state["tied"] = bool(scores.min() == scores.max())

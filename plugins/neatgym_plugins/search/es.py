@@ -14,8 +14,6 @@ from neatgym_plugins.search.input_statistics import InputStatistics
 _CHOICE_SPREAD = 0.5
 _HIDDEN_SPREAD = 0.5
 _USUAL_LAYER = 16
-_COOLING = 60
-"""In generations. Large steps find a gait, and only small ones make it steady."""
 _AVERAGING = 0.7
 """The champion's challenger is a running average of the centre, of which this share stays each time."""
 _RAMP = 1.2
@@ -34,9 +32,11 @@ class Es(neatgym.Search):
     defaults: ClassVar[Mapping[str, Any]] = {"population": 24, "racing": False}
 
     sigma: Annotated[float, Field(gt=0, le=1000)] = 0.5
-    """The spread of the change that a sample makes to a neuron's sum.
+    """The spread of the change that a sample makes to a neuron's sum."""
+    cooling: neatgym.Positive | None = None
+    """In generation g, the spread has shrunk to `sigma` / √(1 + g / `cooling`). Unset, it stays.
 
-    In generation g it has shrunk to `sigma` / √(1 + g / 60).
+    Large steps find a gait and small ones make it steady, but they also get stuck sooner.
     """
     bias_spread: Annotated[float, Field(ge=0, le=1000)] = 1.0
     """That of a bias link, as a share of an input link's."""
@@ -77,7 +77,9 @@ class Es(neatgym.Search):
     def ask(self, rng: np.random.Generator) -> neatgym.Candidates:
         """When it is time to challenge the champion, the average of the centre comes last, as one more."""
         state, size = self.state, self.setup.settings.population
-        half = self._noise((size + 1) // 2, rng) / math.sqrt(1 + state["generation"] / _COOLING)
+        half = self._noise((size + 1) // 2, rng) / math.sqrt(
+            1 + state["generation"] / (self.cooling or math.inf)
+        )
         self._changes = np.vstack([half, -half])[:size]
         weights = np.vstack([state["centre"] + self._changes, *[state["average"]] * self._is_due()])
         genomes = state["genome"].take([0] * len(weights))
