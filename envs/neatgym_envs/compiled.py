@@ -16,6 +16,16 @@ kernel: Decorator = cached_njit(**_OPTIONS)
 inlined: Decorator = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
 """For a function that only kernels call, where the call would cost as much as its work."""
 
+type Record = Any
+"""One element of a structured array. Kernels read its fields as attributes, and Python by name."""
+SEEDS = 1 << 48
+
+
+@kernel
+def following(random: int) -> int:
+    """The next state of drand48's generator, which is a number below `SEEDS`."""
+    return (random * 0x5DEECE66D + 11) & (SEEDS - 1)
+
 
 class Compiled(NamedTuple):
     """What an environment offers to a trainer that plays it without Python.

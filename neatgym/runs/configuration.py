@@ -72,6 +72,11 @@ def resolve[S: EvolutionSettings](
     usual = {seam: fields[seam].default for seam in SEAMS if seam in fields}
     asked = merged(usual, *layers)
     names = {seam: asked[seam]["name"] for seam in usual}
+    if 0 <= (at := _last(layers, "search", naming=True)) < _last(layers, "selection", naming=True):
+        search: Any = strategy_class(registry, "search", names["search"])
+        if "selection" not in search.parts:
+            # A lower layer's search gives way to one that takes the chosen selection.
+            return resolve(model, registry, *layers[: at + 1], {"search": usual["search"]}, *layers[at + 1 :])
     classes = _in_use(registry, names, layers)
     for layer in stored:
         layer.drop_constants(classes, names)
@@ -104,18 +109,17 @@ def resolve[S: EvolutionSettings](
     return settings, strategies
 
 
+def _last(layers: Sequence[Layer], seam: str, naming: bool = False) -> int:
+    """The place of the last layer that gives options for the seam, or that names its strategy; or -1."""
+    given = enumerate(layer.get(seam) for layer in layers)
+    return max(
+        (at for at, one in given if one is not None and (not naming or "name" in as_options(one))), default=-1
+    )
+
+
 def _in_use(registry: Registry, names: dict[str, Any], layers: Sequence[Layer]) -> dict[str, type[Strategy]]:
     """The class for each seam that the run has. A seam that it lacks may only be named beneath the search."""
-
-    def last(seam: str, naming: bool = False) -> int:
-        given = (layer.get(seam) for layer in layers)
-        found = [
-            at
-            for at, one in enumerate(given)
-            if one is not None and (not naming or "name" in as_options(one))
-        ]
-        return max(found, default=-1)
-
+    last = functools.partial(_last, layers)
     classes = {seam: strategy_class(registry, seam, name) for seam, name in names.items()}
     brought = issubclass(classes["weights"], Search)
     chooser = "weights" if brought and last("weights", True) >= last("search", True) else "search"

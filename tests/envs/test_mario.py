@@ -298,6 +298,16 @@ def test_a_looping_castle_pays_nothing_for_the_second_lap():
     assert results[-1][4]["distance"] == max(positions) - 40
 
 
+def test_a_wrong_path_in_7_4_pays_nothing_past_its_checkpoint():
+    """The game loops him back only two checkpoints later."""
+    env, infos = started(7, 4, patience=None), []
+    while len(infos) < 400 and (len(infos) < 2 or infos[-1]["x_pos"] > infos[-2]["x_pos"] - 100):
+        infos.append(fly(env, 40)[4])
+    furthest = max(info["x_pos"] for info in infos)
+    assert infos[-1]["x_pos"] < furthest - 800
+    assert infos[-1]["distance"] == pytest.approx(furthest - 40 - 2 * 256, abs=24)
+
+
 def test_left_of_a_looping_castles_start_mario_still_sees_and_earns_nothing():
     env = started(4, 4)
     positions = [40]

@@ -51,7 +51,7 @@ def test_it_gets_through_the_maze():
     ids=str,
 )
 def test_it_conforms_with_any_weights_and_mutations(settings):
-    testing.check_search({"name": "map-elites", "crossover": 0.5}, "maze", max_steps=50, **settings)
+    testing.check_search({"name": "map-elites", "greed": 1}, "maze", max_steps=50, **settings)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,7 @@ def test_it_conforms_with_any_weights_and_mutations(settings):
     [
         ({"search": {"name": "map-elites", "behaviour": ["z"]}}, "'z'.*only: reached"),
         ({"search": {"name": "map-elites", "cells": 5000}}, "limit"),
+        ({"search": {"name": "map-elites", "widths": [1]}}, "one number for each name"),
         ({"selection": "tournament"}, "takes no selection"),
         ({"weights": "cma"}, "'cma' is a whole search"),
         ({"fitness": "objectives"}, "several objectives"),

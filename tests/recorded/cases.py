@@ -45,7 +45,13 @@ _CASES = {
     "stimulated": {**_POLES, "weights": "hebb", "structure": {"sensors": "stimulated", "link_share": 0.05}},
     "mend": {**_CART, **_MENDING, "deterministic": True, "structure": {"bias": True, "sensors": "recent"}},
     "mend-table": {"task": "xor", **_MENDING},
-    "mario": {"task": "mario", "population": 8, "generations": 4, "max_steps": 60},
+    "mario": {
+        "task": "mario",
+        "selection": {"name": "frontier", "width": 24.0},
+        "population": 8,
+        "generations": 4,
+        "max_steps": 60,
+    },
     "cma": {**_POLES, "weights": {"name": "cma", "patience": 0}},
 }
 CASES = {

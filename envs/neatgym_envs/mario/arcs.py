@@ -5,8 +5,8 @@ An arc advances in strides of four frames, and is some pixels off by its end.
 
 from typing import NamedTuple
 
-from neatgym_envs.compiled import inlined, kernel
-from neatgym_envs.mario.scene import PREY, SCREEN_COLUMNS, SCREEN_HEIGHT, Record, bit_at
+from neatgym_envs.compiled import Record, inlined, kernel
+from neatgym_envs.mario.scene import PREY, SCREEN_COLUMNS, SCREEN_HEIGHT, bit_at
 
 _FRAMES = 4
 _MOST_STRIDES, _STRIDES_ON_FOOT, _STRIDES_AFTER_LANDING = 22, 10, 2

@@ -5,7 +5,7 @@ Each gauge lies between -1 and 1, and tells only what the screen shows. Mario lo
 
 import numpy as np
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mario import arcs
 from neatgym_envs.mario.scene import (
     DANGER_UNLESS_COVERED,
@@ -16,7 +16,6 @@ from neatgym_envs.mario.scene import (
     SCREEN_WIDTH,
     STATUS_BAR_HEIGHT,
     TILE,
-    Record,
     bit_at,
     is_on_screen,
     is_solid,

@@ -1,12 +1,8 @@
 """What is on the screen, as one record. The game's RAM and the model both fill it, and the senses read it."""
 
-from typing import Any
-
 import numpy as np
 
-from neatgym_envs.compiled import inlined
-
-type Record = Any
+from neatgym_envs.compiled import Record, inlined
 
 TILE, ROWS = 16, 13
 COLUMNS = 512

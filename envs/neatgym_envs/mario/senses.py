@@ -3,9 +3,9 @@
 import numpy as np
 from gymnasium.spaces import Box
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mario import gauges
-from neatgym_envs.mario.scene import DANGER, GROUND, PREY, ROWS, Record, is_on_screen, row_at, seen_column
+from neatgym_envs.mario.scene import DANGER, GROUND, PREY, ROWS, is_on_screen, row_at, seen_column
 
 SIZE = 13
 CENTRE = SIZE // 2

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from neatgym_envs.compiled import Record
 from neatgym_envs.mario import game, objects, senses
-from neatgym_envs.mario.scene import COLUMNS, ROWS, SCENE, SCREEN_COLUMNS, TILE, Record
+from neatgym_envs.mario.scene import COLUMNS, ROWS, SCENE, SCREEN_COLUMNS, TILE
 
 Velocities = dict[int, tuple[float, float]]
 

@@ -22,6 +22,7 @@ class Tally:
     frames: int = 0
     idle_frames: int = 0
     distance: int = 0
+    height: int = 0
     coins: int = 0
     enemies: int = 0
 
@@ -53,7 +54,7 @@ class Tally:
             self.furthest_since_arrival, self.idle_frames = x, 0
         if onward and x > self.furthest[self.place]:
             self.distance += x - self.furthest[self.place]
-            self.furthest[self.place] = x
+            self.furthest[self.place], self.height = x, game.Y_ON_GROUND - game.mario_y(ram)
         self.coins += (ram[game.COINS] - self.coin_counter) % _COINS_PER_LIFE
         self.coin_counter = ram[game.COINS]
         defeated = objects.defeated_slots(ram)

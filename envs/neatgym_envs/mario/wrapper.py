@@ -42,7 +42,8 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
     Start: always the same, whatever the seed.
     End: terminated at the flag or the axe, by a warp pipe, or once death is certain; truncated when Mario
     has got no further for `patience` seconds.
-    Info: the stock keys, and `distance`, `speed`, `coins`, `enemies` and `goal_height` for the episode.
+    Info: the stock keys, and the episode's `distance`, `height`, `speed`, `coins`, `enemies` and
+    `goal_height`.
 
     Args:
         env: A stock Super Mario Bros. environment. Steps go straight to its emulator, so put any other
@@ -186,6 +187,7 @@ class MarioTiles(gymnasium.Wrapper[np.ndarray, np.ndarray, np.ndarray, int], Rec
         tally = self._tally
         return {
             "distance": tally.distance,
+            "height": tally.height,
             "speed": tally.speed,
             "coins": tally.coins,
             "enemies": tally.enemies,

@@ -1,7 +1,7 @@
 """How enemies and lifts move, in pixels and frames. An enemy's box is 16 pixels wide and 24 high."""
 
-from neatgym_envs.compiled import inlined, kernel
-from neatgym_envs.mario.scene import SCREEN_HEIGHT, SCREEN_WIDTH, Record, is_solid
+from neatgym_envs.compiled import Record, inlined, kernel
+from neatgym_envs.mario.scene import SCREEN_HEIGHT, SCREEN_WIDTH, is_solid
 from neatgym_envs.mario_sim.state import (
     ELEVATOR,
     FISH,

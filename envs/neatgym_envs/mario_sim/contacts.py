@@ -1,8 +1,7 @@
 """What happens when Mario touches an enemy or a lift, and when enemies touch each other."""
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mario.pad import LEFT, RIGHT, A
-from neatgym_envs.mario.scene import Record
 from neatgym_envs.mario_sim.actors import WALKING_SPEED, towards_mario
 from neatgym_envs.mario_sim.physics import land, set_speed_y, stop_at_wall
 from neatgym_envs.mario_sim.state import (

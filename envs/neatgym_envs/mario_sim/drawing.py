@@ -3,8 +3,9 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
+from neatgym_envs.compiled import Record
 from neatgym_envs.mario import scene as screen
-from neatgym_envs.mario.scene import TILE, Record
+from neatgym_envs.mario.scene import TILE
 
 _SKY, _SOLID, _BLOCK, _COIN, _POLE, _MARIO = "#8fb8ff", "#7a5230", "#c87a2e", "#ffd23f", "#1d7a3a", "#ffffff"
 _MARKS = {

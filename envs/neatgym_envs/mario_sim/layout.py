@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from neatgym_envs.compiled import Record
 from neatgym_envs.mario.game import Y_ON_GROUND
 from neatgym_envs.mario.pad import RIGHT
-from neatgym_envs.mario.scene import COLUMNS, SCREEN_WIDTH, Record
+from neatgym_envs.mario.scene import COLUMNS, SCREEN_WIDTH
 from neatgym_envs.mario_sim import state
 from neatgym_envs.mario_sim.actors import WALKING_SPEED
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mario.game import FRAMES_PER_SECOND, Y_OF_NO_RETURN, Y_ON_GROUND
 from neatgym_envs.mario.pad import BUTTON_COUNT, A
-from neatgym_envs.mario.scene import DANGER, DANGER_UNLESS_COVERED, GROUND, PREY, Record
+from neatgym_envs.mario.scene import DANGER, DANGER_UNLESS_COVERED, GROUND, PREY
 from neatgym_envs.mario.senses import observe
 from neatgym_envs.mario_sim.actors import move_actors
 from neatgym_envs.mario_sim.contacts import settle_contacts
@@ -42,6 +42,7 @@ def step(
     gain = max((mario.x >> 4) - game.furthest, 0)
     game.furthest += gain
     game.distance += gain
+    game.height = Y_ON_GROUND - (mario.y >> 8) if gain else game.height
     game.idle_frames = 0 if gain else game.idle_frames + frames
     game.speed = game.distance * FRAMES_PER_SECOND / max(game.frames, 1)
     show(game, frames, observation)

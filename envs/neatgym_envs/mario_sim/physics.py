@@ -3,9 +3,9 @@
 Speeds along x are compared in 16ths of a pixel a frame. A direction is the bit of its arrow on the pad.
 """
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mario.pad import DOWN, LEFT, RIGHT, UP, A, B
-from neatgym_envs.mario.scene import Record, bit_at, column_at, is_solid
+from neatgym_envs.mario.scene import bit_at, column_at, is_solid
 from neatgym_envs.mario_sim.state import FALLING, JUMPING, STANDING
 
 _WALK, _RUN = 28, 48

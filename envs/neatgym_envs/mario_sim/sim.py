@@ -7,16 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.spaces import MultiBinary
 
-from neatgym_envs.compiled import Compiled, CompiledEnv
+from neatgym_envs.compiled import SEEDS, Compiled, CompiledEnv, Record
 from neatgym_envs.mario import keywords, pad
 from neatgym_envs.mario.game import FRAMES_PER_SECOND
-from neatgym_envs.mario.scene import Record
 from neatgym_envs.mario.senses import space_of
 from neatgym_envs.mario_sim import model
 from neatgym_envs.mario_sim.layout import Layout
 from neatgym_envs.mario_sim.making import make_layout
 from neatgym_envs.mario_sim.reading import check_readable, read_layout
-from neatgym_envs.mario_sim.state import GAME, INFO, SEEDS
+from neatgym_envs.mario_sim.state import GAME, INFO
 
 
 class MarioSim(CompiledEnv):

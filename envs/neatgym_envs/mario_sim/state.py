@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from neatgym_envs.compiled import inlined
-from neatgym_envs.mario.scene import COLUMNS, SCENE, Record
+from neatgym_envs.compiled import SEEDS, Record, following, inlined
+from neatgym_envs.mario.scene import COLUMNS, SCENE
 
-INFO = ("distance", "speed", "coins", "enemies", "goal_height", "flag_get", "death", "x_pos")
+INFO = ("distance", "height", "speed", "coins", "enemies", "goal_height", "flag_get", "death", "x_pos")
 
 # The kinds of actor. Enemies come first, and lifts last.
 (
@@ -102,11 +102,8 @@ GAME = np.dtype(
     align=True,
 )
 
-SEEDS = 1 << 48
-
 
 @inlined
 def uniform(game: Record, low: float, high: float) -> float:
-    """From drand48's generator."""
-    game.random = (game.random * 0x5DEECE66D + 11) & (SEEDS - 1)
+    game.random = following(game.random)
     return low + (high - low) * game.random / SEEDS

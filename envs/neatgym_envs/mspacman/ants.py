@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.features import FRAMES_PER_CELL, nearest_pill
-from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, STEP_Y, Record
+from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, STEP_Y
 from neatgym_envs.mspacman.moves import opposite
 from neatgym_envs.mspacman.state import draw
 
@@ -44,7 +44,8 @@ COLONY = np.dtype(
 _NEVER = 1000.0
 _EDIBLE_PACE = 0.55
 """An edible ghost's speed, as a share of its usual one."""
-_LONGEST_POWER = 41.0
+_LONGEST_POWER_CELLS = 41.0
+"""About how far she gets while the first power pill lasts."""
 _TRACE = 1e-9
 _DICE = 1 << 16
 
@@ -169,7 +170,7 @@ def _power_pill_worth(
             gathered += max(
                 1 - instincts.chase * maze.distance[cell, scene.ghost_cell[ghost]] / power_time, 0.0
             )
-    return 1 + (instincts.ambush * gathered - instincts.thrift) * power_time / _LONGEST_POWER
+    return 1 + (instincts.ambush * gathered - instincts.thrift) * power_time / _LONGEST_POWER_CELLS
 
 
 @inlined

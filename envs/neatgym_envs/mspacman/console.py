@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from ale_py import Action, ALEInterface
 
+from neatgym_envs.compiled import Record
 from neatgym_envs.mspacman import ram as address
-from neatgym_envs.mspacman.mazes import DOWN, LEFT, RIGHT, STEP_X, STEP_Y, UP, WIDTH, Record, maze_tables
+from neatgym_envs.mspacman.mazes import DOWN, LEFT, RIGHT, STEP_X, STEP_Y, UP, WIDTH, maze_tables
 from neatgym_envs.mspacman.moves import STAND, WAIT_FRAMES, way_taken
 from neatgym_envs.mspacman.rules import FRUIT_POINTS
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from neatgym_envs.compiled import Record
 from neatgym_envs.mspacman import features, rules
 from neatgym_envs.mspacman.ghosts import ghost_position
-from neatgym_envs.mspacman.mazes import FAR, LAYOUTS, NOWHERE, WIDTH, Record, maze_tables
+from neatgym_envs.mspacman.mazes import FAR, LAYOUTS, NOWHERE, WIDTH, maze_tables
 
 # A step is about 13 of the game's 60 frames a second, so this is twice the game's own pace.
 METADATA: dict[str, Any] = {"render_modes": ["rgb_array"], "render_fps": 10}

@@ -3,9 +3,9 @@
 import numpy as np
 from gymnasium import spaces
 
-from neatgym_envs.compiled import inlined, kernel
+from neatgym_envs.compiled import Record, inlined, kernel
 from neatgym_envs.mspacman import rules
-from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, POWER_PILLS, Record
+from neatgym_envs.mspacman.mazes import CELLS, FAR, NOWHERE, POWER_PILLS
 from neatgym_envs.mspacman.moves import opposite
 from neatgym_envs.mspacman.race import (
     AMPLE_LEAD,

@@ -1,9 +1,9 @@
 """The model's fruit: in by a tunnel, along some sides of the pen, and out by a tunnel, a cell at a time."""
 
-from neatgym_envs.compiled import kernel
+from neatgym_envs.compiled import SEEDS, Record, following, kernel
 from neatgym_envs.mspacman import rules
-from neatgym_envs.mspacman.mazes import NOWHERE, Record
-from neatgym_envs.mspacman.state import SEEDS, draw, following
+from neatgym_envs.mspacman.mazes import NOWHERE
+from neatgym_envs.mspacman.state import draw
 
 
 @kernel

@@ -7,9 +7,9 @@ import itertools
 
 import numpy as np
 
-from neatgym_envs.compiled import kernel
+from neatgym_envs.compiled import Record, kernel
 from neatgym_envs.mspacman import rules
-from neatgym_envs.mspacman.mazes import DOWN, LEFT, NOWHERE, RIGHT, STEP_X, STEP_Y, UP, WIDTH, Record
+from neatgym_envs.mspacman.mazes import DOWN, LEFT, NOWHERE, RIGHT, STEP_X, STEP_Y, UP, WIDTH
 from neatgym_envs.mspacman.moves import opposite, wrapped
 from neatgym_envs.mspacman.rules import EDIBLE, EYES, NORMAL
 from neatgym_envs.mspacman.state import Stride, draw

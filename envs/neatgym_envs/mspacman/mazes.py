@@ -1,14 +1,12 @@
 """The four mazes as tables that compiled code can read: cells, moves between them, and distances."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 
 from neatgym_envs.mspacman.routes import LEG, ROUTE_CELLS, fill_routes
 
 # One element of a structured array. Compiled code reads its fields as attributes.
-type Record = Any
 
 # The left half of each maze, a character for every four pixels. Cells sit on every second character from the
 # third, and on the last, which is the middle of the maze. A row that starts with a space is a tunnel.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from neatgym_envs.compiled import kernel
+from neatgym_envs.compiled import Record, kernel
 from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.features import DEEP, observe
 from neatgym_envs.mspacman.fruit import choose_fruit, run_fruit
@@ -14,7 +14,7 @@ from neatgym_envs.mspacman.ghosts import (
     show_ghost_moves,
     show_ghosts,
 )
-from neatgym_envs.mspacman.mazes import CELLS, FAR, LEFT, MAZE, NOWHERE, STEP_X, STEP_Y, Record
+from neatgym_envs.mspacman.mazes import CELLS, FAR, LEFT, MAZE, NOWHERE, STEP_X, STEP_Y
 from neatgym_envs.mspacman.moves import MAX_FRAMES, STAND, WAIT_FRAMES, opposite, way_taken
 from neatgym_envs.mspacman.state import GAME, Stride, draw
 

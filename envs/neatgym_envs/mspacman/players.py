@@ -7,11 +7,11 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+from neatgym_envs.compiled import SEEDS
 from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.ants import COLONY, Instincts, send_ants
 from neatgym_envs.mspacman.features import GHOST_DISTANCES, GHOST_STATES, PILL, POWER_PILL
 from neatgym_envs.mspacman.mazes import DOWN, maze_tables
-from neatgym_envs.mspacman.state import SEEDS
 
 
 class Player(ABC):

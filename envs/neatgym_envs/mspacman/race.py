@@ -10,9 +10,9 @@ import numpy as np
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from neatgym_envs.compiled import inlined
+from neatgym_envs.compiled import Record, inlined
 from neatgym_envs.mspacman import rules
-from neatgym_envs.mspacman.mazes import CELLS, NOWHERE, STEP_Y, Record
+from neatgym_envs.mspacman.mazes import CELLS, NOWHERE, STEP_Y
 from neatgym_envs.mspacman.routes import GHOST_TICKS, ROUTE_CELLS, TICKS_A_FRAME
 
 CELL_TICKS = 12 * TICKS_A_FRAME

@@ -2,21 +2,10 @@
 
 import numpy as np
 
-from neatgym_envs.compiled import kernel
+from neatgym_envs.compiled import Record, kernel
 from neatgym_envs.mspacman import rules
 from neatgym_envs.mspacman.features import SCENE, observe
-from neatgym_envs.mspacman.mazes import (
-    DOWN,
-    FAR,
-    LEFT,
-    MAZE,
-    NOWHERE,
-    RIGHT,
-    STEP_X,
-    STEP_Y,
-    UP,
-    Record,
-)
+from neatgym_envs.mspacman.mazes import DOWN, FAR, LEFT, MAZE, NOWHERE, RIGHT, STEP_X, STEP_Y, UP
 from neatgym_envs.mspacman.moves import opposite, wrapped
 
 MAZE_NUMBER = 0

@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from neatgym_envs.compiled import Compiled, CompiledEnv
+from neatgym_envs.compiled import SEEDS, Compiled, CompiledEnv, Record
 from neatgym_envs.mspacman import model, rules
 from neatgym_envs.mspacman.drawing import METADATA, checked_flag, draw_model, with_features
 from neatgym_envs.mspacman.features import feature_space
-from neatgym_envs.mspacman.mazes import Record, maze_tables
+from neatgym_envs.mspacman.mazes import maze_tables
 from neatgym_envs.mspacman.moves import checked_action, play_opening
-from neatgym_envs.mspacman.state import GAME, INFO, SEEDS
+from neatgym_envs.mspacman.state import GAME, INFO
 
 
 class MsPacmanSim(CompiledEnv):

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from neatgym_envs.compiled import kernel
+from neatgym_envs.compiled import Record, following, kernel
 from neatgym_envs.mspacman.features import SCENE
-from neatgym_envs.mspacman.mazes import Record
 
 INFO = ("score", "pill_score", "ghost_score", "fruit_score", "level", "lives")
 
@@ -52,8 +51,6 @@ GAME = np.dtype(
     align=True,
 )
 
-SEEDS = 1 << 48
-
 
 class Stride(NamedTuple):
     """Her move to `cell`: where she is when it starts, and her pixels a frame."""
@@ -70,8 +67,3 @@ def draw(game: Record, choices: int) -> int:
     """A random whole number below `choices`, from the high bits of drand48's generator."""
     game.random = following(game.random)
     return (game.random >> 16) * choices >> 32
-
-
-@kernel
-def following(random: int) -> int:
-    return (random * 0x5DEECE66D + 11) & (SEEDS - 1)

@@ -11,6 +11,8 @@ from pydantic import Field
 import neatgym
 
 _MOST_CELLS = 1_000_000
+_FATIGUE = 40
+"""After some times this many children, no rank makes up for a cell's being a dead end."""
 _FOLDER = "archive"
 _CELL_FILE = re.compile(r"\d+(-\d+)*\.json")
 
@@ -18,9 +20,9 @@ _CELL_FILE = re.compile(r"\d+(-\d+)*\.json")
 class MapElites(neatgym.BreedingSearch):
     """MAP-Elites keeps an archive: a grid of behaviours, with the best genome so far in each cell.
 
-    Parents are drawn from all cells, and most often from those that few children have reached. So a
-    policy that scores little but goes somewhere new still has children. It takes any weights and
-    mutations, and no selection.
+    Parents are drawn from all cells, and most often from those that few children have reached or come
+    from. So a policy that scores little but goes somewhere new still has children. A child has one parent.
+    It takes any weights and mutations, and no selection.
     """
 
     # A race by return would drop the genomes that reach new cells.
@@ -33,15 +35,23 @@ class MapElites(neatgym.BreedingSearch):
     """
     cells: Annotated[int, Field(ge=2, le=_MOST_CELLS)] = 32
     """The most cells along an axis. The grid needs no bounds: once outgrown, its cells double in width."""
-    crossover: neatgym.Share = 0.0
-    """The share of children with two parents."""
+    widths: list[neatgym.Positive] = Field([])
+    """Replaces `cells`: the width of a cell along each axis of `behaviour`."""
+    greed: Annotated[float, Field(ge=0, le=10)] = 0.0
+    """Above 0, better cells have more children: raise it if you want one best policy and not a whole map.
+
+    The k-th best cell, which n children have reached or come from, has a chance in proportion to
+    1 / (n × k^`greed` × e^(n / 40))².
+    """
 
     def check(self) -> None:
         if not self.setup.has_task:
             raise neatgym.NeatgymError(
                 "the search 'map-elites' needs behaviours, which ask and tell don't see"
             )
-        if self.cells ** (len(self.behaviour) or 2) > _MOST_CELLS:
+        if self.widths and len(self.widths) != len(self.behaviour):
+            raise neatgym.NeatgymError("search.widths needs one number for each name in search.behaviour")
+        if not self.widths and self.cells ** (len(self.behaviour) or 2) > _MOST_CELLS:
             raise neatgym.NeatgymError(
                 f"the grid would pass the limit of {_MOST_CELLS:,} cells: lower search.cells"
             )
@@ -62,32 +72,36 @@ class MapElites(neatgym.BreedingSearch):
         points = np.vstack([state.get("points", points[:0]), points])
         fitness = np.append(state.get("fitness", []), evaluation.fitness)
         merit = np.append(state.get("merit", []), evaluation.merit)
-        widths = _widths(points, self.cells, state.get("widths", 0))
+        widths = (
+            _widths(points, _MOST_CELLS, self.widths)
+            if self.widths
+            else _widths(points, self.cells, state.get("widths", 0))
+        )
         # Best first. On a tie the newcomer wins, so that a plateau is crossed by drift.
         ranking = fitness.argsort(kind="stable")[::-1]
         _, firsts, cell_of = np.unique(
             points[ranking] // widths, axis=0, return_index=True, return_inverse=True
         )
         elites = ranking[firsts]
-        # A cell that children keep landing in is well explored. The rarely reached ones are the frontier.
         visits = np.append(state.get("visits", []), np.ones(len(evaluation.fitness)))
-        visits = state["visits"] = np.bincount(cell_of.ravel(), visits[ranking])
+        visits = np.bincount(cell_of.ravel(), visits[ranking])
         formulas = [
             state["formulas"][one] if one < archived else candidates.formula(one - archived) for one in elites
         ]
         state.update(points=points[elites], fitness=fitness[elites], merit=merit[elites], widths=widths)
         state.update(formulas=formulas, plasticity=candidates.plasticity)
 
-        first, second = rng.choice(
-            elites, (2, self.setup.settings.population), p=1 / visits / (1 / visits).sum()
-        )
-        second = np.where(rng.random(len(first)) < self.crossover, second, first)
+        # A cell that children keep reaching or leaving is well explored. The others are the frontier.
+        costs = np.log(visits) + self.greed * np.log1p(firsts.argsort().argsort()) + visits / _FATIGUE
+        chances = np.exp(2 * (costs.min() - costs))
+        chosen = rng.choice(len(elites), self.setup.settings.population, p=chances / chances.sum())
+        state["visits"] = visits + np.bincount(chosen, minlength=len(elites))
         records = {
             name: np.vstack([np.full((archived, made.shape[1]), None), made])
             for name, made in evaluation.records.items()
         }
         everyone = neatgym.Evaluation(evaluation.generation, fitness, merit, int(ranking[0]), {}, records)
-        self.breed(neatgym.Parents(elites, first, second), everyone, rng)
+        self.breed(neatgym.Parents(elites, elites[chosen], elites[chosen]), everyone, rng)
 
     @property
     def archive(self) -> dict[tuple[int, ...], neatgym.Policy]:

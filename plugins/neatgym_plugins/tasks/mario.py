@@ -16,9 +16,15 @@ MARIO = neatgym.Task(
     description="Reach the goal of a Super Mario Bros. stage: 1-1, or that of env.world and env.stage.",
     defaults={
         "deterministic": True,
-        "population": 36,
+        "population": 12,
+        "generations": 10_000,
         "fitness": {"name": "mario", "speed": 0.0, "coins": 0.0, "enemies": 0.0},
-        "selection": {"name": "frontier", "width": 24.0},
+        "search": {
+            "name": "map-elites",
+            "behaviour": ["distance", "height"],
+            "widths": [64, 32],
+            "greed": 1.5,
+        },
         "weights": {"name": "mend", "mutate": 0.0},
         "structure": {
             "sensors": "recent",
@@ -60,7 +66,7 @@ MARIO_GENERAL = neatgym.Task(
         "population": 100,
         "episodes": 12,
         "validation_episodes": 400,
-        "search": {"name": "es", "follow_inputs": False},
+        "search": {"name": "es", "follow_inputs": False, "cooling": 60},
         "structure": {"hidden": [16]},
     },
 )

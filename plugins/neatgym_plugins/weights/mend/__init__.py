@@ -20,7 +20,10 @@ class Mend(Neat):
     tries: Annotated[int, Field(ge=1, le=100_000)] = 200
     """How many mutations a child chooses from. It is fewer if all together would pass three million genes."""
     lead: Annotated[float, Field(gt=0, le=1e9)] = 15.0
-    """The median number of steps from a child's moment to the end of the episode. A few go far back."""
+    """The median number of steps from a child's moment to the end of the episode. A few go far back.
+
+    Every second child counts from the last positive reward instead.
+    """
     detectors: ClassVar[float] = 0.7
     """The share of children for which a detector is sought."""
 

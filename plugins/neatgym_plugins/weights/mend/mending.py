@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from neatgym_plugins.weights.mend.detectors import with_detector
 _MOST_GENES = 3_000_000
 """In all tries together, which keeps them within a few hundred megabytes."""
 _NEAR_ENOUGH = math.log(1.25)
-_SEEN = neatgym.Recorder(operator.attrgetter("observations", "masks"))
+_SEEN = neatgym.Recorder(operator.attrgetter("observations", "masks", "rewards"))
 
 
 class _Script(NamedTuple):
@@ -37,9 +38,13 @@ class Mending:
         self._children = np.arange(lab.elites, genomes.size)
         self._episode_of = np.zeros(genomes.size, np.int64)
         distinct, self._episode_of[self._children] = _distinct(genomes, self._children)
-        self._script = self._scripted(distinct)
+        observations, masks, rewards = zip(*lab.play(genomes, _SEEN, only=distinct), strict=True)
+        self._script = self._scripted(distinct, observations, masks)
         # Log-logistic: most children change the last moments, and a few go far back, out of a dead end.
         leads = 1 + lead * np.exp(lab.rng.logistic(0, 0.6, genomes.size))
+        # An episode that stalled may have been lost before it did, so half the children count from there.
+        stalls = np.array([(paid[::-1] > 0).argmax() for paid in rewards])
+        leads[::2] += stalls[self._episode_of[::2]]
         self._leads = np.minimum(leads, np.diff(self._script.starts)[self._episode_of])
 
     def mutants(self, tries: int, detectors: float) -> Genomes:
@@ -61,8 +66,9 @@ class Mending:
     def _phenotypes(self, genomes: Genomes) -> Any:
         return neatgym.Networks(genomes, self._setup.layout).phenotypes
 
-    def _scripted(self, parents: np.ndarray) -> _Script:
-        observations, masks = zip(*self._lab.play(self._genomes, _SEEN, only=parents), strict=True)
+    def _scripted(
+        self, parents: np.ndarray, observations: Sequence[np.ndarray], masks: Sequence[np.ndarray]
+    ) -> _Script:
         starts, interface = np.cumsum([0, *map(len, observations)]), self._interface
         blanks = (
             np.empty((starts[-1], size))
@@ -80,7 +86,8 @@ class Mending:
         first, end = script.starts[self._episode_of[child] :][:2]
         inputs, drives = script.inputs[first:end], script.drives[first:end]
         node_id = mutator.next_node_id
-        moment = len(inputs) - int(self._leads[child])
+        # A player who is stuck sees the same again and again, and can only act otherwise from the first time.
+        moment = int((inputs == inputs[-int(self._leads[child])]).all(axis=1).argmax())
         mutant = with_detector(genome, layout, node_id, switches, inputs, drives, moment, self._lab.rng)
         if mutant is None or len(mutant.links) > structure.max_links:
             return None
