@@ -1,7 +1,9 @@
 """The command line, in this process."""
 
 import json
+import os
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
@@ -157,3 +159,11 @@ def test_a_refused_run_leaves_no_folder(command):
     with pytest.raises(SystemExit):
         command("train xor --population 1")
     assert not list(Path().iterdir())
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([sys.executable, "-m", "neatgym", "list"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")

@@ -17,7 +17,7 @@ stock_package = pytest.importorskip("gym_super_mario_bros", reason="the extra 'm
 
 ID = "neatgym/Mario-v0"
 STAGES = [(world, stage) for world in range(1, 9) for stage in range(1, 5)]
-TERMS = {"distance", "speed", "coins", "enemies", "goal_height"}
+TERMS = {"distance", "height", "speed", "coins", "enemies", "goal_height"}
 
 
 def press(*names):
@@ -306,6 +306,7 @@ def test_a_wrong_path_in_7_4_pays_nothing_past_its_checkpoint():
     furthest = max(info["x_pos"] for info in infos)
     assert infos[-1]["x_pos"] < furthest - 800
     assert infos[-1]["distance"] == pytest.approx(furthest - 40 - 2 * 256, abs=24)
+    assert infos[-1]["height"] == pytest.approx(176 - 40, abs=8)
 
 
 def test_left_of_a_looping_castles_start_mario_still_sees_and_earns_nothing():

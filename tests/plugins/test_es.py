@@ -84,6 +84,57 @@ def test_the_traps_of_standing_still_are_found():
     assert (falling["survival_bonus"], falling["first_steps"], falling["patience"]) == (0, 60, 60)
 
 
+def test_neither_standing_still_nor_falling_at_once_comes_first():
+    """Each row is a return and a length: of a quick fall, a slow one, standing still, and a lunge."""
+    returns, steps = np.array([[1.0, 11], [95, 110], [1000, 1000], [250, 150]]).T[:, :, None]
+    scores = Guided(survival_bonus=1).score(neatgym.Episodes({"return": returns, "steps": steps}))
+    assert scores.tolist() == pytest.approx([0.05, 4.75, 50, 100])
+
+
+def test_a_forgiven_fall_costs_the_search_nothing_and_the_champion_its_penalty():
+    class Keeper:
+        @neatgym.hookimpl
+        def neatgym_run_end(self, run):
+            self.scores = run.scores
+
+    class Cliff(Guess):
+        def pay(self, action):
+            return -100.0 if self.left == 1 else -1.0
+
+    keeper = Keeper()
+    result = train(Cliff, fitness={"name": "guided", "forgiving": True}, plugins=[keeper], workers=1)
+    assert keeper.scores == pytest.approx(-4) and result.history[-1].best == result.test_mean == -104
+
+
+def test_a_gait_gets_a_linear_network_that_cools_and_whose_falls_are_forgiven():
+    settings = picked("BipedalWalker-v3", population=2)
+    assert (settings.structure.hidden, settings.search["cooling"], settings.fitness["forgiving"]) == (
+        [],
+        60,
+        True,
+    )
+    lander = picked("LunarLanderContinuous-v3", population=2)
+    assert (lander.structure.hidden, lander.search["cooling"], lander.fitness["forgiving"]) == (
+        [16],
+        None,
+        False,
+    )
+
+
+def test_the_samples_spread_shrinks_as_it_cools():
+    evolution, spreads = neatgym.Evolution(99, 1, search={"name": "es", "cooling": 1}, seed=0), []
+    for _ in range(4):
+        spreads.append(evolution.genomes.links["weight"].reshape(24, 100).std(axis=0).mean())
+        evolution.tell(np.zeros(len(evolution.ask())))
+    assert spreads == pytest.approx(0.05 / np.sqrt([1, 2, 3, 4]), rel=0.1)
+
+
+def test_a_chosen_selection_replaces_a_tasks_search_that_takes_none():
+    task = neatgym.Task(env=Guess, defaults={"search": {"name": "es", "sigma": 0.1}})
+    assert picked(task).search["sigma"] == 0.1
+    assert picked(task, selection="tournament").search == {"name": "genetic"}
+
+
 @pytest.mark.parametrize(
     ("task", "settings", "search", "fitness"),
     [

@@ -1,3 +1,4 @@
+import dataclasses
 import re
 
 import gymnasium
@@ -6,6 +7,8 @@ import pytest
 
 import neatgym
 from neatgym import testing
+from neatgym_envs.mario_sim import Layout, MarioSim
+from neatgym_plugins.tasks.mario import MARIO
 
 MAZE = {"task": "maze", "search": "map-elites", "seed": 0, "stop_when_solved": False}
 
@@ -68,3 +71,27 @@ def test_it_conforms_with_any_weights_and_mutations(settings):
 def test_what_it_cannot_do_is_refused(settings, message):
     with pytest.raises(neatgym.NeatgymError, match=message):
         neatgym.train(**MAZE | settings)
+
+
+def test_given_widths_stay():
+    search = {"name": "map-elites", "behaviour": ["x", "y"], "widths": [0.003, 1000], "cells": 2}
+    result = neatgym.train(**MAZE | {"search": search}, generations=3)
+    places = {int(ending(policy)[0] // 0.003) for policy in result.search.archive.values()}
+    assert result.search.state["widths"].tolist() == [0.003, 1000]
+    assert len(places) == len(result.search.archive) > 2
+
+
+def test_the_task_mario_leaves_a_corridor_that_leads_far_and_then_ends():
+    """Only the roof of the first corridor leads on, and only the floor of the second."""
+    layout, roof = Layout(pole=16 * 110), 1 << 7
+    layout.solid[:120] = 3 << 11
+    for span, wall in ((np.s_[20:40], 15 << 7), (np.s_[70:90], roof - 1)):
+        layout.solid[span] |= roof
+        layout.solid[span.stop - 1] |= wall
+
+    class Corridors(MarioSim):
+        def reset(self, *, seed=None, options=None):
+            return super().reset(seed=seed, options={"layout": layout})
+
+    task = dataclasses.replace(MARIO, env=Corridors)
+    assert neatgym.train(task, seed=0, generations=200, workers=1).solved
