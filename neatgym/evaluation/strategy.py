@@ -84,7 +84,8 @@ class Strategy(Model):
 
     @classmethod
     def constants(cls) -> dict[str, float]:
-        values = {name: getattr(cls, name, None) for name in cls.__class_vars__ - cls.model_fields.keys()}
+        names = cls.__class_vars__ - cls.model_fields.keys()
+        values: dict[str, Any] = {name: getattr(cls, name, None) for name in names}
         return {name: value for name, value in values.items() if type(value) in (int, float)}
 
     @model_validator(mode="before")
