@@ -5,6 +5,7 @@ import io
 import os
 import pkgutil
 import sys
+import traceback
 from collections.abc import Sequence
 
 from neatgym.cli.arguments import parser
@@ -49,7 +50,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         with notices.announcing_compilation():
             pkgutil.resolve_name(f"neatgym.cli.{_COMMANDS[arguments.pop('command')]}")(**arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
+    except BrokenPipeError as error:
+        # An env's own pipe, to a simulator for one, must not fail in silence.
+        *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+        if not frame.f_globals["__name__"].startswith(__name__):
+            raise
         # As under `| head`. Python flushes the streams again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(READER_GONE)

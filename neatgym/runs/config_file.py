@@ -1,5 +1,6 @@
 """Settings as TOML, and as they come out of any stored file."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Mapping
@@ -10,11 +11,28 @@ from neatgym.core.errors import MIGRATION, NeatgymError
 from neatgym.core.files import read_text
 from neatgym.core.formats import check_format, stamp, survives_json
 from neatgym.core.settings import EvolutionSettings
-from neatgym.runs.configuration import Stored
+from neatgym.evaluation.strategy import Strategy
 
 MAX_CONFIG_BYTES = 50_000_000
 _UNSET = "None"
 """TOML has no null, and a setting that is left out would fall back to the task's default."""
+
+
+class Stored(dict[str, Any]):
+    """A layer from a file, which may hold options that have since become constants."""
+
+    def drop_constants(self, classes: Mapping[str, type[Strategy]], names: Mapping[str, Any]) -> None:
+        for seam, kind in classes.items():
+            if (
+                isinstance(options := self.get(seam), dict)
+                and options.get("name", names[seam]) == names[seam]
+            ):
+                for key, constant in kind.constants().items():
+                    if (stored := options.pop(key, constant)) != constant:
+                        logging.getLogger("neatgym").warning(
+                            "%s.%s is no longer a setting, so this run uses %s in place of the stored %r.",
+                            *(seam, key, constant, stored),
+                        )
 
 
 def read_config(path: Path) -> list[dict[str, Any]]:

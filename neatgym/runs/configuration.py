@@ -1,7 +1,6 @@
 """From what the user, the task and the strategies ask for to one complete set of settings."""
 
 import functools
-import logging
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ from neatgym.core.errors import NeatgymError, unknown
 from neatgym.core.settings import EvolutionSettings, Structure, validated
 from neatgym.evaluation.strategy import Strategy
 from neatgym.genomes.functions import SUM
+from neatgym.runs.config_file import Stored
 from neatgym.runs.presets import with_presets
 from neatgym.runs.registry import SEAMS, Registry, as_strategy
 from neatgym.search.mutation import MUTATION
@@ -17,23 +17,6 @@ from neatgym.search.search import Search
 
 S = TypeVar("S", bound=EvolutionSettings)
 Layer = Mapping[str, Any]
-
-
-class Stored(dict[str, Any]):
-    """A layer from a file, which may hold options that have since become constants."""
-
-    def drop_constants(self, classes: Mapping[str, type[Strategy]], names: Mapping[str, Any]) -> None:
-        for seam, kind in classes.items():
-            if (
-                isinstance(options := self.get(seam), dict)
-                and options.get("name", names[seam]) == names[seam]
-            ):
-                for key, constant in kind.constants().items():
-                    if (stored := options.pop(key, constant)) != constant:
-                        logging.getLogger("neatgym").warning(
-                            "%s.%s is no longer a setting, so this run uses %s in place of the stored %r.",
-                            *(seam, key, constant, stored),
-                        )
 
 
 def merged(*layers: Layer) -> dict[str, Any]:
@@ -70,13 +53,13 @@ def resolve[S: EvolutionSettings](
     fields, stored = model.model_fields, [layer for layer in layers if isinstance(layer, Stored)]
     layers = with_presets(layers, functools.partial(registry.find, "preset"), fields.keys())
     usual = {seam: fields[seam].default for seam in SEAMS if seam in fields}
-    asked = merged(usual, *layers)
-    names = {seam: asked[seam]["name"] for seam in usual}
     if 0 <= (at := _last(layers, "search", naming=True)) < _last(layers, "selection", naming=True):
-        search: Any = strategy_class(registry, "search", names["search"])
+        search: Any = strategy_class(registry, "search", as_options(layers[at]["search"])["name"])
         if "selection" not in search.parts:
             # A lower layer's search gives way to one that takes the chosen selection.
-            return resolve(model, registry, *layers[: at + 1], {"search": usual["search"]}, *layers[at + 1 :])
+            layers = (*layers[: at + 1], {"search": usual["search"]}, *layers[at + 1 :])
+    asked = merged(usual, *layers)
+    names = {seam: asked[seam]["name"] for seam in usual}
     classes = _in_use(registry, names, layers)
     for layer in stored:
         layer.drop_constants(classes, names)

@@ -167,3 +167,11 @@ def test_a_reader_that_leaves_early_causes_no_traceback():
     done = subprocess.run([sys.executable, "-m", "neatgym", "list"], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_broken_pipe_of_the_users_own_is_not_hidden(command):
+    Path("piped.py").write_text(
+        "import neatgym\n@neatgym.hookimpl\ndef neatgym_run_start():\n    raise BrokenPipeError('mine')\n"
+    )
+    with pytest.raises(BrokenPipeError, match="mine"):
+        command(f"{TRAIN} --plugin piped.py")

@@ -49,7 +49,7 @@ def test_both_give_the_same_senses_and_totals():
     errors, enemies_seen, over = [], 0, False
     while not over:
         action = BlindPlayer().act(None)
-        (observation, _, over, _, info), (modelled, _, ended, _, totals) = (
+        (observation, reward, over, _, info), (modelled, _, ended, _, totals) = (
             real.step(action),
             model.step(action),
         )
@@ -57,9 +57,12 @@ def test_both_give_the_same_senses_and_totals():
         # Now and then the game takes a press a frame sooner, and the jump is then a frame ahead.
         if (scene["x"], scene["y"]) == (game.mario_x(ram), game.mario_y(ram)):
             errors.append(np.abs(observation - modelled))
+            assert not reward or totals["height"] == info["height"]
             enemies_seen += (observation[:13] == -1).any()
     assert enemies_seen > 10
     assert np.mean(np.array(errors)[:, :13] > 0) < 0.002 and np.mean(np.array(errors)[:, 13:] > 0.1) < 0.01
+    # One more pixel of new ground, on the way down a pit, moves the height by much.
+    del totals["height"]
     assert totals == pytest.approx({name: float(info[name]) for name in totals}, abs=2)
     assert (totals["flag_get"], totals["death"]) == (info["flag_get"], info["death"])
 

@@ -1,11 +1,13 @@
 """Recorded runs repeat exactly, and runs that an older neatgym stored still open."""
 
+import dataclasses
 import functools
 import shutil
 
 import pytest
 
 import neatgym
+from neatgym_plugins.tasks.xor import XOR
 from recorded.cases import CASES, FOLDER, recorded, summary
 
 STORED = sorted(path.name for path in (FOLDER / "format-1").iterdir())
@@ -62,3 +64,10 @@ def test_a_deleted_setting_is_dropped_from_a_file_and_refused_anew(name, stored,
             neatgym.NeatgymError, match=r"selection\.refuge is no option.*subclass of .*Species"
         ):
             start(selection={"refuge": 0.2})
+
+
+@pytest.mark.parametrize("name", ["xor-1"])
+def test_a_config_in_format_1_keeps_its_selection_where_its_task_now_has_another_search(name, stored):
+    task = dataclasses.replace(XOR, defaults={**XOR.defaults, "search": "map-elites"})
+    result = neatgym.train(task, config=stored / "config.toml", generations=CASES[name]["generations"])
+    assert summary(result) == recorded()[name]
