@@ -80,7 +80,7 @@ def measure(env_id: str, seeds: list[int], workers: int | None, stretch: float) 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("envs", nargs="*", default=[*GOALS])
-    parser.add_argument("--seeds", type=int, nargs="+", default=[*range(9100, 9105)])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[*range(9200, 9205)])
     parser.add_argument("--workers", type=int, help="default: every core")
     parser.add_argument("--stretch", type=float, default=1, help="a factor on the time limits")
     arguments = parser.parse_args()

@@ -20,8 +20,8 @@ _CELL_FILE = re.compile(r"\d+(-\d+)*\.json")
 class MapElites(neatgym.BreedingSearch):
     """MAP-Elites keeps an archive: a grid of behaviours, with the best genome so far in each cell.
 
-    Parents are drawn from all cells, and most often from those that few children have reached or come
-    from. So a policy that scores little but goes somewhere new still has children. A child has one parent.
+    Parents are drawn from all cells, and most often from those that few children have reached.
+    So a policy that scores little but goes somewhere new still has children. A child has one parent.
     It takes any weights and mutations, and no selection.
     """
 
@@ -40,7 +40,7 @@ class MapElites(neatgym.BreedingSearch):
     greed: Annotated[float, Field(ge=0, le=10)] = 0.0
     """Above 0, better cells have more children: raise it if you want one best policy and not a whole map.
 
-    The k-th best cell, which n children have reached or come from, has a chance in proportion to
+    The k-th best cell, which n children have reached or come from, then has a chance in proportion to
     1 / (n × k^`greed` × e^(n / 40))².
     """
 
@@ -91,11 +91,11 @@ class MapElites(neatgym.BreedingSearch):
         state.update(points=points[elites], fitness=fitness[elites], merit=merit[elites], widths=widths)
         state.update(formulas=formulas, plasticity=candidates.plasticity)
 
-        # A cell that children keep reaching or leaving is well explored. The others are the frontier.
-        costs = np.log(visits) + self.greed * np.log1p(firsts.argsort().argsort()) + visits / _FATIGUE
-        chances = np.exp(2 * (costs.min() - costs))
+        # A cell that children keep landing in is well explored. The rarely reached ones are the frontier.
+        chances = self._greedy(visits, firsts.argsort().argsort()) if self.greed else 1 / visits
         chosen = rng.choice(len(elites), self.setup.settings.population, p=chances / chances.sum())
-        state["visits"] = visits + np.bincount(chosen, minlength=len(elites))
+        # Or the best cell would have all the children for as long as they land elsewhere.
+        state["visits"] = visits + bool(self.greed) * np.bincount(chosen, minlength=len(elites))
         records = {
             name: np.vstack([np.full((archived, made.shape[1]), None), made])
             for name, made in evaluation.records.items()
@@ -123,6 +123,10 @@ class MapElites(neatgym.BreedingSearch):
             visits = neatgym.saved_array(saved, "visits", np.float64, self.elites)
             neatgym.require((visits >= 1).all(), "its archive has a cell that was never reached")
             neatgym.require(len(saved["formulas"]) == self.elites, "its archive lacks formulas")
+
+    def _greedy(self, visits: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+        costs = np.log(visits) + self.greed * np.log1p(ranks) + visits / _FATIGUE
+        return np.exp(2 * (costs.min() - costs))
 
     def _behaviours(self, episodes: neatgym.Episodes) -> np.ndarray:
         if "names" not in self.state:
